@@ -7,15 +7,11 @@ apt-get, and isa2 with micromamba. GPUCLUST_BENCH_RSCRIPT can name Rscript progr
 
 import argparse
 import os
-import platform
-import re
 import subprocess
 import sys
 import time
-from importlib.metadata import version
-from pathlib import Path
 
-from bench.measure import QUICK_VARIABLE, ROOT, WORK
+from bench.measure import QUICK_VARIABLE, ROOT, WORK, hardware
 
 SECTIONS = (
     "start",
@@ -31,29 +27,6 @@ SECTIONS = (
 # These would hold a BLAS to an old kernel or one core, or have every command recompile Python.
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 UNSET += ("PYTHONDONTWRITEBYTECODE",)
-LIBRARIES = ("gpuclust", "numpy", "scipy", "numba", "pandas", "fastcluster")
-
-
-def hardware():
-    import numpy  # noqa: F401  (loads the BLAS, now that the environment is settled)
-    import psutil
-    from threadpoolctl import threadpool_info
-
-    from gpuclust.machine import format_size, usable_cores
-
-    details = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
-    blas = {
-        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')} kernel)"
-        for pool in threadpool_info()
-        if pool["user_api"] == "blas"
-    }
-    return (
-        f"{model[1] if model else platform.machine()}, {usable_cores()} cores, "
-        f"{format_size(psutil.virtual_memory().total)}, {platform.system()}. "
-        f"Python {platform.python_version()}, "
-        + ", ".join([*(f"{name} {version(name)}" for name in LIBRARIES), *sorted(blas)])
-    )
 
 
 def main():

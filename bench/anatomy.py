@@ -43,7 +43,7 @@ def _floor():
     table = Table(
         "Scores against the linkage floor",
         f"Four fractions x {REPLICATES} subsets, Euclidean. The floor is what fastcluster takes "
-        "for that many trees on every core, with the distances given, scaled up from 40 trees.",
+        "for that many trees on every core, with the distances given, scaled up from 20 for each.",
         ["Samples x genes", "Scores, s", "Linkage alone, s", "Ratio"],
     )
     for shape in (sized(88, 2308), USUAL, LARGER):
@@ -51,15 +51,18 @@ def _floor():
     return table
 
 
-def _against_floor(shape):
-    values, link = matrices.cohort(*shape), partial(fastcluster.linkage, preserve_input=False)
+def linkage_floor(values, trees, metric="euclidean"):
+    """The seconds that every core takes for so many trees, scaled up from a few for each."""
+    link = partial(fastcluster.linkage, method="average", preserve_input=False)
     with running() as run:
-        condensed = distances(values, "euclidean")
-        floor = min(
-            once(partial(list, run.map(partial(link, method="average"), batch)))[0]
-            for batch in (np.tile(condensed, (40, 1)) for _ in range(3))
-        )
-    floor *= len(FRACTIONS) * REPLICATES / 40
+        condensed, few = distances(values - values.mean(axis=0), metric), 20 * run.threads
+        batches = (np.tile(condensed, (few, 1)) for _ in range(3))
+        return min(once(partial(list, run.map(link, batch)))[0] for batch in batches) * trees / few
+
+
+def _against_floor(shape):
+    values = matrices.cohort(*shape)
+    floor = linkage_floor(values, len(FRACTIONS) * REPLICATES)
     whole, _ = timed(partial(scores, values))
     return seconds(whole), seconds(floor), f"{whole / floor:.1f}"
 

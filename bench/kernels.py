@@ -106,9 +106,7 @@ def _balance():
 
 
 class _Recorder(NumpyBackend):
-    """Keeps the arguments of each kernel's first launch, as large as a GPU would get them."""
-
-    batch = CupyBackend.batch
+    """Keeps the arguments of each kernel's first call."""
 
     def __init__(self):
         self.first = {}
@@ -137,10 +135,11 @@ def _tasks(data, preset, kernel, blocks):
             return SeedIndex(*map(moved, argument))
         return gpu.to_device(argument) if isinstance(argument, np.ndarray) else argument
 
-    first, second, tasks, *rest = map(moved, _launches(data, preset)[kernel])
+    first, second, tasks, *rest = _launches(data, preset)[kernel]
+    first, second, *rest = map(moved, (first, second, *rest))
     for task in np.linspace(0, len(tasks) - 1, SAMPLED_TASKS).astype(int).tolist():
         before = steps_run()
-        getattr(gpu, kernel)(first, second, tasks[task : task + 1], *rest)
+        list(getattr(gpu, kernel)(first, second, tasks[task : task + 1], *rest))
         steps.append(steps_run() - before)
     load, longest = len(tasks) / blocks, max(steps) / np.mean(steps)
     busy = f"at most {min(1, load / longest):.0%}"

@@ -26,7 +26,7 @@ def cohort(samples, genes, missing=0.0, decimals=DECIMALS):
         values[group::4, group * genes // 20 : (group + 1) * genes // 20] += 1
     if missing:
         values[rng.random(values.shape) < missing] = np.nan
-    return values if decimals is None else values.round(decimals, out=values)
+    return values.round(decimals, out=values)
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,8 @@
 """Clocks, processes and tables for the benchmark."""
 
 import os
+import platform
+import re
 import shlex
 import signal
 import statistics
@@ -10,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -19,6 +22,7 @@ QUICK = bool(os.environ.get(QUICK_VARIABLE))
 SCRATCH = WORK / ("quick" if QUICK else "full")
 PROGRAM = [sys.executable, "-m", "gpuclust"]
 MOST_REPEATS = 9
+LIBRARIES = ("gpuclust", "numpy", "scipy", "numba", "pandas", "fastcluster")
 COMPARISON = ["Work", "Against", "gpuclust, s", "Peer, s", "Times as fast", "Target", "Answers"]
 
 # A process inherits its parent's peak memory, so a parent that holds nothing has to start it.
@@ -53,6 +57,30 @@ class Cost:
     messages: str
 
 
+def hardware():
+    import numpy  # noqa: F401  (loads the BLAS, now that the environment is settled)
+    import psutil
+    from threadpoolctl import threadpool_info
+
+    from gpuclust.machine import format_size, usable_cores
+
+    details = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
+    blas = {
+        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')} kernel)"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+    return (
+        f"{model[1] if model else platform.machine()}, {usable_cores()} cores, "
+        f"{format_size(psutil.virtual_memory().total)}, {platform.system()}. "
+        f"Python {platform.python_version()}, "
+        + ", ".join(
+            [*(f"{name} {import_module(name).__version__}" for name in LIBRARIES), *sorted(blas)]
+        )
+    )
+
+
 def sized(*shape):
     """`shape`, or in a quick run a tiny one that leans the same way."""
     if not QUICK:
@@ -71,6 +99,11 @@ def seconds(value):
 
 def megabytes(size):
     return f"{size / 1e6:,.0f}"
+
+
+def reason(error):
+    """An exception as one cell of a table."""
+    return " ".join(str(error).replace("|", "/").split()) or type(error).__name__
 
 
 def met(passed):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gpuclust
 from bench import matrices
-from bench.measure import analysed
+from bench.measure import analysed, reason
 
 LONGEST_ROW = 900
 
@@ -33,8 +33,7 @@ def measured(row, width, deadline):
         return list(row()), True
     except Exception as error:
         traceback.print_exc()
-        why = " ".join(str(error).replace("|", "/").split()) or type(error).__name__
-        return [""] * (width - 1) + [f"**not measured**: {why}"], False
+        return [""] * (width - 1) + [f"**not measured**: {reason(error)}"], False
     finally:
         signal.alarm(0)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -91,6 +91,24 @@ def slices(length: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size`, and at least one element, that cover `length`."""
     size = max(1, size)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def located(pieces: Iterable[Sequence[Any]]) -> Iterator[tuple[slice, Sequence[Any]]]:
+    """Each piece, which holds the next few rows of some arrays, with the rows that it covers."""
+    stop = 0
+    for piece in pieces:
+        start, stop = stop, stop + len(piece[0])
+        yield slice(start, stop), piece
+
+
+def halving(attempt: Callable[[int], Out], size: int, least: int = 1) -> Out:
+    """`attempt(size)`, tried again with half the size for as long as memory runs out."""
+    while size > least:
+        try:
+            return attempt(size)
+        except MemoryError:  # Another program took the device's memory.
+            size = max(least, (size + 1) // 2)
+    return attempt(size)
 
 
 _current: ContextVar[Run | None] = ContextVar("run", default=None)

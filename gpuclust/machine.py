@@ -15,10 +15,16 @@ SHARE_OF_FREE_MEMORY = 0.8
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 
 
+def allowed_cores() -> frozenset[int]:
+    """The numbers of the cores on which this process may run."""
+    if hasattr(os, "sched_getaffinity"):
+        return frozenset(os.sched_getaffinity(0))
+    return frozenset(range(os.cpu_count() or 1))
+
+
 def usable_cores() -> int:
     """The cores that the scheduler and any container quota allow."""
-    own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = own or 1
+    cores = len(allowed_cores())
     for group in _groups("cpu"):
         quota = _numbers(group, "cpu.max") or _numbers(group, "cpu.cfs_quota_us")
         if len(quota) == 1:

@@ -36,12 +36,13 @@ def job_name(client: str) -> str:
     return f"gpuclust-{client}-{uuid.uuid4().hex}"
 
 
-def held_job(name: str) -> tuple[Any, Resources]:
-    """The job of that name, and one task's share of this worker."""
+def held_job(name: str, sharing: dict[str, int]) -> tuple[Any, Resources]:
+    """The job of that name, and one task's share of this worker. `sharing` is `Crew`'s."""
     worker = get_worker()
     tasks = worker.state.nthreads
     limit = worker.memory_manager.memory_limit
     memory = SHARE_OF_WORKER_MEMORY * limit if limit else machine.default_memory()
-    # A GPU's worker has one task at a time, and needs the host's cores for linkage.
-    threads = max(1, machine.usable_cores() // tasks) if backend_name() == "cupy" else 1
+    threads = 1
+    if backend_name() == "cupy":  # A GPU's worker has few tasks, and needs cores for linkage.
+        threads = max(1, machine.usable_cores() // sharing.get(worker.address, tasks))
     return worker.plugins[name].job, Resources(threads=threads, memory=int(memory) // tasks)

@@ -21,6 +21,20 @@ constexpr unsigned WHOLE_WARP = 0xffffffffu;
 
 __device__ inline i64 thread_number() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
 
+// A thread block's turn on the card. A search returns when its turn is over and is launched again,
+// so that the host can show progress and a display's watchdog does not stop it.
+struct Turn {
+    i64 end;
+    bool begun = false;
+    __device__ Turn(i64 cycles) : end(clock64() + cycles) {}
+    // Never true when first asked, so every launch gets something done.
+    __device__ bool is_over() {
+        const bool over = begun && clock64() > end;
+        begun = true;
+        return over;
+    }
+};
+
 // The sum over a warp, in every lane.
 template <typename T>
 __device__ inline T warp_sum(T value) {

@@ -46,11 +46,11 @@ __device__ inline int best_sign(int absent, int lean) { return (lean > -absent) 
 
 // `genes` and `conditions` are the padded counts. Each thread block has genes + 3 * conditions of
 // `scratch`. The signs have a row for each seed if `members`, or else one for each thread block.
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
 improve(const short* __restrict__ by_gene, const short* __restrict__ by_condition, int genes,
         int conditions, const int* __restrict__ seeds, int seed_count, int seed_size,
-        const i64* __restrict__ marks, int members, int* queue, int* scratch, i64* weights,
-        i64* fingerprints, signed char* gene_signs, signed char* condition_signs) {
+        const i64* __restrict__ marks, int members, int* scratch, i64* weights, i64* fingerprints,
+        signed char* gene_signs, signed char* condition_signs, int* queue, i64 cycles) {
     __shared__ int seed, gene_move_count, held_count, changed;
     __shared__ u64 weight, fingerprint;
     int* const gene_moves = scratch + blockIdx.x * (genes + 3 * (i64)conditions);
@@ -60,8 +60,11 @@ improve(const short* __restrict__ by_gene, const short* __restrict__ by_conditio
     const int gene_chunks = genes / ROW_ALIGNMENT, condition_chunks = conditions / ROW_ALIGNMENT;
     const int groups = max(1, THREADS / condition_chunks);
 
-    while (true) {
-        if (threadIdx.x == 0) seed = atomicAdd(queue, 1), held_count = gene_move_count = 0;
+    for (Turn turn(cycles);;) {
+        if (threadIdx.x == 0) {
+            seed = turn.is_over() ? seed_count : atomicAdd(queue, 1);
+            held_count = gene_move_count = 0;
+        }
         __syncthreads();
         if (seed >= seed_count) return;
         const i64 row = members ? seed : blockIdx.x;

@@ -18,6 +18,24 @@ struct Level {
     int count, column;
 };
 
+// Where a search stands. Its current level lives here, in registers, and those above it in `Level`s.
+struct Walk {
+    u64 everything, viable, waiting, prefix;
+    int supporters, warm_up, depth, count, cutoff, last;
+    __device__ void start(u64 columns, int forced) {
+        viable = columns, waiting = forced < 0 ? columns : columns & 1ull << forced;
+        prefix = 0, depth = 0, count = supporters;
+    }
+};
+
+// A search that outlasted its turn. Its supporters stay in the thread block's scratch.
+struct Paused {
+    Level levels[MAX_SEED_SIZE];
+    Walk walk;
+};
+constexpr int PAUSED_WORDS = 997;
+static_assert(sizeof(Paused) == PAUSED_WORDS * sizeof(u64), "the host allocates this much");
+
 struct Edges {
     const short* by_gene;
     int stride;
@@ -164,15 +182,24 @@ __device__ inline int offer(int weight, u64 subset, int keep, int* best, u64* be
     return __shfl_sync(WHOLE_WARP, last, 0);
 }
 
+__device__ inline void copy_levels(const Level* from, Level* to, int count) {
+    __syncwarp();
+    for (int at = threadIdx.x; at < count * (int)(sizeof(Level) / sizeof(u64)); at += WARP)
+        ((u64*)to)[at] = ((const u64*)from)[at];
+    __syncwarp();
+}
+
 // Each thread block has 2 * genes zeros of `shared`, and room in `scratch` for `root_room`
 // supporters and then `level_room` for each further level. `weights` and `subsets` start as zeros.
+// `queue` holds the next task and then, for each thread block, the one that it has paused or
+// `task_count` for none.
 extern "C" __global__ void __launch_bounds__(WARP)
 heaviest_subsets(const int* __restrict__ neighbours, int genes, int width,
                  const int* __restrict__ starts, const int* __restrict__ members,
                  const short* __restrict__ by_gene, int stride,
                  const int* __restrict__ tasks, int task_count, int min_size, int max_size, int keep,
-                 int* queue, u64* shared, u64* scratch, int root_room, int level_room, int* weights,
-                 u64* subsets) {
+                 u64* shared, u64* scratch, int root_room, int level_room, u64* pauses, int* weights,
+                 u64* subsets, int* queue, i64 cycles) {
     __shared__ Level levels[MAX_SEED_SIZE];
     __shared__ int codes[MAX_DEGREE];
     const int lane = threadIdx.x;
@@ -183,10 +210,17 @@ heaviest_subsets(const int* __restrict__ neighbours, int genes, int width,
         return depth ? root + root_room + (i64)(depth - 1) * level_room : root;
     };
     shared += 2 * (i64)genes * blockIdx.x;
+    Paused& paused = ((Paused*)pauses)[blockIdx.x];
+    int& paused_task = queue[1 + blockIdx.x];
+    Turn turn(cycles);
 
-    while (true) {
-        const int number = __shfl_sync(WHOLE_WARP, lane == 0 ? atomicAdd(queue, 1) : 0, 0);
-        if (number >= task_count) return;
+    int number = __shfl_sync(WHOLE_WARP, lane == 0 ? atomicExch(&paused_task, task_count) : 0, 0);
+    for (bool resumed = number < task_count;; resumed = false) {
+        if (!resumed) {
+            if (__any_sync(WHOLE_WARP, turn.is_over())) return;
+            number = __shfl_sync(WHOLE_WARP, lane == 0 ? atomicAdd(queue, 1) : 0, 0);
+            if (number >= task_count) return;
+        }
         const int gene = tasks[3 * (i64)number], forced = tasks[3 * (i64)number + 1];
         const int floor = tasks[3 * (i64)number + 2];
         int* const best = weights + (i64)number * keep;
@@ -198,59 +232,66 @@ heaviest_subsets(const int* __restrict__ neighbours, int genes, int width,
         const u64 columns = columns_where(codes[lane] >= 0, codes[lane + WARP] >= 0);
         if (__popcll(columns) < min_size) continue;
 
-        const int supporters = find_supporters(edges, __popcll(columns), starts, members, genes,
-                                               forced < 0 ? 0 : gene, min_size, shared, root);
-        const u64 everything = tally(edges, root, supporters, columns, max_size, floor, levels[0]);
-        const u64 promising = forced >= 0 ? everything
-                                          : columns_where(is_promising(levels[0], everything, lane),
-                                                          is_promising(levels[0], everything, lane + WARP));
-        int cutoff = floor, last = 0;
-        for (int warm_up = promising != everything; warm_up >= 0; --warm_up) {
-            // The current level lives in registers. Those above it wait in `levels`.
-            u64 viable = warm_up ? promising : everything, prefix = 0;
-            u64 waiting = forced < 0 ? viable : viable & 1ull << forced;
-            int depth = 0, count = supporters;
-            while (depth > 0 || waiting) {
-                int column;
-                if (waiting) {
-                    Level& level = levels[depth];
-                    column = lowest(waiting);
-                    waiting &= waiting - 1;
-                    if (level.bound[column] <= cutoff) continue;
-                    viable ^= 1ull << column;
-                    prefix ^= 1ull << column;
-                    const int room = min(max_size - depth - 1, __popcll(viable));
-                    const int needed = max(1, min_size - depth - 1);
-                    int kept;
-                    if (room >= needed &&
-                        level.weight[column] + room * most_own(level, viable) > cutoff &&
-                        narrow(edges, list(depth), count, column, viable, needed, room,
-                               list(depth + 1), kept) > cutoff) {
-                        if (lane == 0) {
-                            level.viable = viable, level.waiting = waiting;
-                            level.count = count, level.column = column;
-                        }
-                        ++depth, count = kept;
-                        viable = waiting =
-                            tally(edges, list(depth), count, viable, room, cutoff, levels[depth]);
-                        continue;
-                    }
-                } else {
-                    const Level& level = levels[--depth];
-                    viable = level.viable, waiting = level.waiting;
-                    count = level.count, column = level.column;
-                }
-                const int weight = levels[depth].weight[column];
-                if (depth + 1 >= min_size && weight > cutoff) {
-                    last = offer(weight, prefix, keep, best, best_subsets);
-                    cutoff = max(cutoff, last);
-                }
+        Walk walk;
+        if (resumed) {
+            walk = paused.walk;
+            copy_levels(paused.levels, levels, walk.depth + 1);
+        } else {
+            walk.supporters = find_supporters(edges, __popcll(columns), starts, members, genes,
+                                              forced < 0 ? 0 : gene, min_size, shared, root);
+            const u64 all = tally(edges, root, walk.supporters, columns, max_size, floor, levels[0]);
+            const u64 promising = forced >= 0 ? all
+                                              : columns_where(is_promising(levels[0], all, lane),
+                                                              is_promising(levels[0], all, lane + WARP));
+            walk.everything = all, walk.warm_up = promising != all, walk.cutoff = floor, walk.last = 0;
+            walk.start(promising, forced);
+        }
+
+        auto& [everything, viable, waiting, prefix, supporters, warm_up, depth, count, cutoff, last] = walk;
+        while (waiting || depth > 0 || warm_up) {
+            if (__any_sync(WHOLE_WARP, turn.is_over())) {
+                copy_levels(levels, paused.levels, depth + 1);
+                if (lane == 0) paused.walk = walk, paused_task = number;
+                return;
+            }
+            int column;
+            if (waiting) {
+                Level& level = levels[depth];
+                column = lowest(waiting);
+                waiting &= waiting - 1;
+                if (level.bound[column] <= cutoff) continue;
+                viable ^= 1ull << column;
                 prefix ^= 1ull << column;
-            }
-            if (warm_up) {
-                cutoff = max(floor, last - 1);
+                const int room = min(max_size - depth - 1, __popcll(viable));
+                const int needed = max(1, min_size - depth - 1);
+                int kept;
+                if (room >= needed && level.weight[column] + room * most_own(level, viable) > cutoff &&
+                    narrow(edges, list(depth), count, column, viable, needed, room, list(depth + 1),
+                           kept) > cutoff) {
+                    if (lane == 0) {
+                        level.viable = viable, level.waiting = waiting;
+                        level.count = count, level.column = column;
+                    }
+                    ++depth, count = kept;
+                    viable = waiting = tally(edges, list(depth), count, viable, room, cutoff, levels[depth]);
+                    continue;
+                }
+            } else if (depth > 0) {
+                const Level& level = levels[--depth];
+                viable = level.viable, waiting = level.waiting;
+                count = level.count, column = level.column;
+            } else {
+                warm_up = 0, cutoff = max(floor, last - 1);
                 for (int at = 0; lane == 0 && at < keep; ++at) best[at] = 0, best_subsets[at] = 0;
+                walk.start(everything, forced);
+                continue;
             }
+            const int weight = levels[depth].weight[column];
+            if (depth + 1 >= min_size && weight > cutoff) {
+                last = offer(weight, prefix, keep, best, best_subsets);
+                cutoff = max(cutoff, last);
+            }
+            prefix ^= 1ull << column;
         }
     }
 }

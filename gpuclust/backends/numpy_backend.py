@@ -2,7 +2,7 @@
 
 import math
 import platform
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from gpuclust import machine
 from gpuclust.backends.cpu import distances, improve, seeds, weights
 from gpuclust.backends.cpu.lanes import WIDTH
 from gpuclust.backends.seam import Channel, Item, Out, SeedIndex, SubsetSearch, Tile, padded
-from gpuclust.execution import current
+from gpuclust.execution import current, slices
 
 GENES_PER_TASK = 1024
+CLIMBS_PER_SEARCH, FORCED_PER_SEARCH = 4, 8
+"""How many of the quicker tasks go in a batch, for each search of a whole gene."""
 CACHE_LINE = 64
 FEWEST_FOR_TABLE = 16
 """With fewer subsets, a matrix product is quicker than tabulating the blocks' combinations."""
@@ -24,6 +26,7 @@ class NumpyBackend:
     xp: Any = np
     tile_side = distances.SIDE
     batch = 32
+    gene_blocks = 1
 
     def device(self) -> str:
         return f"{machine.usable_cores()} CPU cores ({platform.machine()})"
@@ -32,20 +35,29 @@ class NumpyBackend:
         # Numba would compile every loop a second time for a read-only array.
         return np.require(array, requirements=["C", "W", "E"])
 
-    def to_host(self, array: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    def to_host(self, array: np.ndarray) -> np.ndarray:
         return array
 
-    def host_buffer(self, rows: int, columns: int) -> np.ndarray:
-        return np.empty((rows, columns))
+    def finish(self) -> None:
+        pass
 
-    def staged(self, buffer: np.ndarray) -> np.ndarray:
-        return buffer
+    def reader(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.to_host
+
+    def bound(self, function: Callable[[Item], Out]) -> Callable[[Item], Out]:
+        return function
+
+    def room(self) -> int:
+        return current().memory
 
     def free_memory(self) -> int:
-        return current().memory // current().threads
+        return self.room() // current().threads
 
     def map(self, function: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
         return current().map(function, items)
+
+    def map_slices(self, function: Callable[[slice], Out], length: int, size: int) -> Iterator[Out]:
+        return self.map(function, slices(length, size))
 
     def count(self, places: np.ndarray, length: int) -> np.ndarray:
         return np.bincount(places.ravel(), minlength=length)
@@ -98,21 +110,21 @@ class NumpyBackend:
         return _look_up(edges, gene_class, condition_class, *weights.likelihood_table(chance, p_c))
 
     def heaviest_subsets(
-        self,
-        index: SeedIndex,
-        by_gene: np.ndarray,
-        tasks: np.ndarray,
-        search: SubsetSearch,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        found = np.zeros((len(tasks), search.keep), np.int32)
-        subsets = np.zeros(found.shape, np.int64)
-        shared, supporters, edge_weight, sums, levels = seeds.workspace(index, search.max_size)
-        seeds.heaviest_subsets(
-            index.neighbours, index.starts, index.members, by_gene, tasks,
-            search.min_size, search.max_size, shared, supporters, edge_weight, sums, levels,
-            found, subsets,
-        )  # fmt: skip
-        return found, subsets.view(np.uint64)
+        self, index: SeedIndex, by_gene: np.ndarray, tasks: np.ndarray, search: SubsetSearch
+    ) -> Iterator[Sequence[np.ndarray]]:
+        def find(some: slice) -> Sequence[np.ndarray]:
+            found = np.zeros((some.stop - some.start, search.keep), np.int32)
+            subsets = np.zeros(found.shape, np.int64)
+            shared, supporters, edge_weight, sums, levels = seeds.workspace(index, search.max_size)
+            seeds.heaviest_subsets(
+                index.neighbours, index.starts, index.members, by_gene, self.to_device(tasks[some]),
+                search.min_size, search.max_size, shared, supporters, edge_weight, sums, levels,
+                found, subsets,
+            )  # fmt: skip
+            return found, subsets
+
+        each = FORCED_PER_SEARCH if (tasks[:, 1] >= 0).all() else 1
+        return self.map_slices(find, len(tasks), each * self.batch)
 
     def improve(
         self,
@@ -121,19 +133,22 @@ class NumpyBackend:
         seeds: np.ndarray,
         marks: np.ndarray,
         members: bool,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    ) -> Iterator[Sequence[np.ndarray]]:
         genes, conditions = by_gene.shape
-        rows = len(seeds) if members else 0
-        found, fingerprints = np.empty((2, len(seeds)), np.int64)
-        gene_signs = np.empty((max(rows, 1), genes), np.int8)
-        condition_signs = np.empty((max(rows, 1), conditions), np.int8)
-        improve.improve(
-            by_gene, by_condition, seeds, marks, _aligned(2, genes, dtype=np.int32),
-            _aligned(2, conditions, dtype=np.int32), np.empty(genes, np.int8),
-            np.empty((max(genes, conditions) + improve.TOGETHER, 3), np.int32),
-            found, fingerprints, gene_signs, condition_signs,
-        )  # fmt: skip
-        return found, fingerprints, gene_signs[:rows], condition_signs[:rows]
+
+        def climb(some: slice) -> Sequence[np.ndarray]:
+            count = some.stop - some.start
+            found = [*np.empty((2, count), np.int64)]
+            signs = [np.empty((count if members else 1, side), np.int8) for side in by_gene.shape]
+            improve.improve(
+                by_gene, by_condition, self.to_device(seeds[some]), marks,
+                _aligned(2, genes, dtype=np.int32), _aligned(2, conditions, dtype=np.int32),
+                np.empty(genes, np.int8),
+                np.empty((max(genes, conditions) + improve.TOGETHER, 3), np.int32), *found, *signs,
+            )  # fmt: skip
+            return signs if members else found
+
+        return self.map_slices(climb, len(seeds), CLIMBS_PER_SEARCH * self.batch)
 
 
 def _aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:

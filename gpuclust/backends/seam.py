@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -95,6 +95,8 @@ class Backend(Protocol):
     """The most samples on a side of one tile of pairs."""
     batch: int
     """How many genes or seeds keep the backend busy in one call."""
+    gene_blocks: int
+    """Into how many blocks a single distance matrix divides its genes, to keep the backend busy."""
 
     def device(self) -> str:
         """The hardware, in words."""
@@ -102,20 +104,32 @@ class Backend(Protocol):
     def to_device(self, array: Any) -> Array:
         """A C-contiguous device array. It may share memory with `array`."""
 
-    def to_host(self, array: Array, out: np.ndarray | None = None) -> np.ndarray:
-        """The array on the host. `out` is the buffer that `staged` made it for."""
+    def to_host(self, array: Array) -> np.ndarray:
+        """The array on the host. It may share memory with `array`."""
 
-    def host_buffer(self, rows: int, columns: int) -> np.ndarray:
-        """Float64 host memory that the device can fill quickly."""
+    def finish(self) -> None:
+        """Wait for the work that this thread has given the device."""
 
-    def staged(self, buffer: np.ndarray) -> Array:
-        """A device array in which to build the contents of `buffer`."""
+    def reader(self) -> Callable[[Array], np.ndarray]:
+        """A `to_host` for finished float64 arrays, which any thread can call as the device works.
+
+        What it returns holds until that thread calls it again.
+        """
+
+    def bound(self, function: Callable[[Item], Out]) -> Callable[[Item], Out]:
+        """`function`, made to use this thread's device whichever thread calls it."""
+
+    def room(self) -> int:
+        """Bytes that the run may use on the device."""
 
     def free_memory(self) -> int:
-        """Bytes that each concurrent task of `map` may use on the device."""
+        """Each concurrent task's share of the `room`."""
 
     def map(self, function: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
         """Run device work for each item, in whatever way keeps the device busy."""
+
+    def map_slices(self, function: Callable[[slice], Out], length: int, size: int) -> Iterator[Out]:
+        """`map` over consecutive slices of at most `size`, which shrink if a GPU fills up."""
 
     def count(self, places: Array, length: int) -> np.ndarray:
         """How often each whole number below `length` is among `places`, as int64."""
@@ -149,26 +163,26 @@ class Backend(Protocol):
         """The weight matrix of the refined model. `chance` is p(u,v) by class, below `p_c`."""
 
     def heaviest_subsets(
-        self, index: SeedIndex, by_gene: Array, tasks: Array, search: SubsetSearch
-    ) -> tuple[Array, Array]:
+        self, index: SeedIndex, by_gene: Array, tasks: np.ndarray, search: SubsetSearch
+    ) -> Iterator[Sequence[np.ndarray]]:
         """The heaviest bicliques on subsets of one gene's conditions, for each task.
 
         A task is (gene, forced, floor), as int32. Only weights above `floor` count. When `forced`
         is not -1, subsets must hold that one of the gene's conditions, and only this gene and
         later ones add weight.
 
-        Returns weights (int32, 0 for none) and subsets (uint64 masks over the gene's conditions),
-        each (tasks, keep), heaviest first. Of equal subsets, the first is the one that holds the
-        first condition in which they differ.
+        Yields, for the next few tasks, weights (int32, 0 for none) and subsets (64-bit masks over
+        the gene's conditions), each (tasks, keep), heaviest first. Of equal subsets, the first is
+        the one that holds the first condition in which they differ.
         """
 
     def improve(
-        self, by_gene: Array, by_condition: Array, seeds: Array, marks: Array, members: bool
-    ) -> tuple[Array, Array, Array, Array]:
+        self, by_gene: Array, by_condition: Array, seeds: np.ndarray, marks: Array, members: bool
+    ) -> Iterator[Sequence[np.ndarray]]:
         """Climb from each seed (int32 coded conditions, then -1) to a local optimum.
 
-        Returns weights (int64), the signed sum of the conditions' `marks` (int64, wrapping), and
-        int8 signs for the padded genes and conditions, which have no rows unless `members`.
+        Yields, for the next few seeds, int64 weights and signed sums of the conditions' `marks`
+        (which wrap); or with `members`, int8 signs for the padded genes and conditions.
         """
 
 

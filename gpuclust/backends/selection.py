@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 import sys
 import warnings
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpuclust.errors import BackendError
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 VARIABLE = "GPUCLUST_BACKEND"
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _NO_DEVICE, _STUB_LIBRARY = 100, 34
+_CAPABILITY_ATTRIBUTES = 75, 76
+_OLDEST_CARD = {12: (5, 0), 13: (7, 5)}
+"""The lowest compute capability for which each version of CUDA compiles."""
+# cuBLAS says that it is not initialised when it finds no room for its own workspace.
+_FULL = "out of memory|OutOfMemory|ALLOC_FAILED|CUBLAS_STATUS_NOT_INITIALIZED|DevicesUnavailable"
 
 
 class Choice(NamedTuple):
@@ -54,7 +60,7 @@ def load(choice: Choice) -> tuple[Backend, str]:
         else:
             try:
                 return _load_cupy(), reason
-            except Exception as error:  # CuPy fails in many ways, and all have the same remedy.
+            except Exception as error:  # CuPy fails in many ways.
                 reason = _why_unusable(error, driver)
                 if choice.wanted == "auto":
                     warnings.warn(f"Using the CPU: {reason}", UnusableGPUWarning, stacklevel=2)
@@ -83,15 +89,34 @@ def _load_cupy() -> Backend:
 
 
 def _why_unusable(error: Exception, driver: ctypes.CDLL) -> str:
-    version = ctypes.c_int()
-    driver.cuDriverGetVersion(ctypes.pointer(version))
-    major = version.value // 1000
-    if 0 < major < 12:
-        remedy = f"update the NVIDIA driver, which supports CUDA {major} where 12 is needed"
-    else:
-        remedy = f'run pip install "cupy-cuda{13 if major >= 13 else 12}x[ctk]"'
     if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
         cause = "CuPy is not installed"
     else:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
-    return f"the GPU cannot be used ({cause}). To use it, {remedy}; or set {VARIABLE}=numpy."
+    return f"the GPU cannot be used ({cause}). {_remedy(cause, driver)} set {VARIABLE}=numpy."
+
+
+def _remedy(cause: str, driver: ctypes.CDLL) -> str:
+    if re.search(_FULL, cause):
+        return (
+            "It is full or in use: stop what nvidia-smi lists, choose another with "
+            "CUDA_VISIBLE_DEVICES, or"
+        )
+    cuda = _ask(driver.cuDriverGetVersion) // 1000
+    first = _ask(driver.cuDeviceGet, 0)
+    card = tuple(_ask(driver.cuDeviceGetAttribute, part, first) for part in _CAPABILITY_ATTRIBUTES)
+    if not cuda or not card[0]:
+        return "The NVIDIA driver does not answer: see what nvidia-smi says, or"
+    if card < _OLDEST_CARD[12]:
+        return f"Its compute capability, {card[0]}.{card[1]}, is too low for CUDA 12, so"
+    if cuda < 12:
+        return f"To use it, update the NVIDIA driver from CUDA {cuda} to 12 or later; or"
+    build = 13 if cuda >= 13 and card >= _OLDEST_CARD[13] else 12
+    return f'To use it, remove any other CuPy and run pip install "cupy-cuda{build}x[ctk]"; or'
+
+
+def _ask(function: Any, *arguments: int) -> int:
+    """The number that one of the driver's functions gives, or 0 if it fails."""
+    answer = ctypes.c_int()
+    function(ctypes.pointer(answer), *arguments)
+    return answer.value

@@ -10,7 +10,6 @@ from gpuclust.backends import active
 from gpuclust.backends.resident import Resident
 from gpuclust.backends.seam import Array
 from gpuclust.biclustering.responses import STEPS_PER_SD
-from gpuclust.execution import slices
 
 FILTER_LENGTH = 1 << 10
 """The length of a filter, whose entries are whole numbers."""
@@ -97,7 +96,7 @@ def _products(scores: Array) -> np.ndarray:
         return scores[genes].T @ scores[genes]
 
     total = backend.xp.zeros((scores.shape[1],) * 2, np.float64)
-    for part in backend.map(product, slices(len(scores), _GENES_PER_EXACT_PRODUCT)):
+    for part in backend.map_slices(product, len(scores), _GENES_PER_EXACT_PRODUCT):
         total += part
     return backend.to_host(total)
 

@@ -6,7 +6,7 @@ the same on every backend and in batches of any size.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ from gpuclust.biclustering.background import FILTER_LENGTH, Background, Damper
 from gpuclust.biclustering.candidate import FEWEST_GENES, Candidate
 from gpuclust.biclustering.responses import STEPS_PER_SD
 from gpuclust.cluster import spread
-from gpuclust.execution import current, slices
+from gpuclust.execution import current
 from gpuclust.scaling import MAD_TO_SD
 
 ROUNDS = 3
@@ -59,7 +59,14 @@ class Grown(Candidate):
 def on_device(scores: np.ndarray) -> Array:
     """The normal scores, in the narrowest type in which their products are exact."""
     exact = np.float32 if len(scores) <= _MOST_GENES_IN_FLOAT32 else np.float64
-    return active().to_device(scores).astype(exact)
+    backend = active()
+    out = backend.xp.empty(scores.shape, exact)
+
+    def convert(genes: slice) -> None:
+        out[genes] = backend.to_device(scores[genes])
+
+    list(backend.map_slices(convert, len(scores), 64 * backend.batch))
+    return out
 
 
 class Grower:
@@ -71,13 +78,11 @@ class Grower:
 
     def grow(self, starts: np.ndarray) -> list[Grown]:
         """The candidates that grow from `starts`, which are profiles over the conditions."""
-        backend = active()
-        fit = backend.free_memory() // 2 // (_BYTES_PER_SCORE * sum(self.scores.array.shape))
-        parts = slices(len(starts), min(fit, max(backend.batch // 2, 100)))
-        candidates = []
-        for part, grown in zip(parts, spread(self, [starts[part] for part in parts]), strict=True):
+        candidates, done = [], 0
+        for count, grown in spread(self, starts, batched=True):
             candidates += grown
-            current().report("Growing seeds", part.stop, len(starts))
+            done += count
+            current().report("Growing seeds", done, len(starts))
         return sorted(candidates, key=lambda candidate: -candidate.energy)
 
     def erase(self, bicluster: Candidate) -> None:
@@ -85,8 +90,15 @@ class Grower:
         genes, conditions = map(active().to_device, (bicluster.genes, bicluster.conditions))
         self.scores.array[genes[:, None], conditions] = 0
 
-    def __call__(self, batches: Sequence[np.ndarray]) -> Iterator[list[Grown]]:
-        return active().map(self._grow, batches)
+    def __call__(self, starts: np.ndarray) -> Iterator[tuple[int, list[Grown]]]:
+        """How many more of the `starts` are done, and their candidates."""
+        backend = active()
+        fit = backend.free_memory() // 2 // (_BYTES_PER_SCORE * sum(self.scores.array.shape))
+        return backend.map_slices(
+            lambda some: (some.stop - some.start, self._grow(starts[some])),
+            len(starts),
+            min(fit, max(backend.batch // 2, 100)),
+        )
 
     def _grow(self, starts: np.ndarray) -> list[Grown]:
         backend, clear = active(), starts.astype(np.float64)

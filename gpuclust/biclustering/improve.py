@@ -16,15 +16,14 @@ from gpuclust.backends import active
 from gpuclust.backends.resident import Resident
 from gpuclust.backends.seam import MAX_WEIGHT, padded
 from gpuclust.biclustering import heaps
-from gpuclust.biclustering.seeds import BATCHES_PER_CLUSTER_TASK, Seeds
+from gpuclust.biclustering.seeds import Seeds
 from gpuclust.biclustering.weights import Weights
 from gpuclust.cluster import spread
 from gpuclust.errors import InputError
-from gpuclust.execution import current, slices
+from gpuclust.execution import current, located
 
 MOST_GENES = 2**31 // (MAX_WEIGHT + 1)
 """More could overflow a condition's 32-bit sum."""
-SEEDS_PER_GENE_BATCH = 4
 
 
 @dataclass(frozen=True)
@@ -43,17 +42,12 @@ class Optima:
 
     def members(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """The int8 signs of the genes and of the conditions, 0 outside the bicluster."""
-        seeds, backend = self._seeds[start:stop], active()
+        seeds = self._seeds[start:stop]
         genes, conditions = self._climber.shape
         gene_signs = np.empty((len(seeds), genes), np.int8)
         condition_signs = np.empty((len(seeds), conditions), np.int8)
-
-        def climb(part: slice) -> None:
-            found = self._climber.climb(seeds[part], members=True)
-            gene_signs[part] = found[2][:, :genes]
-            condition_signs[part] = found[3][:, :conditions]
-
-        list(backend.map(climb, slices(len(seeds), backend.batch)))
+        for part, signs in located(self._climber(seeds, members=True)):
+            gene_signs[part], condition_signs[part] = signs[0][:, :genes], signs[1][:, :conditions]
         return gene_signs, condition_signs
 
 
@@ -64,9 +58,7 @@ def improve(weights: Weights, seeds: Seeds) -> Optima:
     climber = _Climber(weights)
     codes = 2 * seeds.conditions.astype(np.int32, copy=False) + (seeds.signs < 0)
     found, fingerprints = np.empty((2, len(codes)), np.int64)
-    parts = slices(len(codes), SEEDS_PER_GENE_BATCH * active().batch)
-    results = spread(climber, [codes[part] for part in parts], together=BATCHES_PER_CLUSTER_TASK)
-    for part, result in zip(parts, results, strict=True):
+    for part, result in located(spread(climber, codes, batched=True)):
         found[part], fingerprints[part] = result
         current().report("Improving seeds", part.stop, len(codes))
     # A bicluster and its mirror image have opposite fingerprints.
@@ -84,16 +76,6 @@ class _Climber:
         marks = np.random.default_rng(0).integers(-(2**63), 2**63, padded(weights.conditions))
         self.marks = Resident(marks)
 
-    def __call__(self, batches: Sequence[np.ndarray]) -> Iterator[list[np.ndarray]]:
-        return active().map(lambda seeds: self.climb(seeds, members=False), batches)
-
-    def climb(self, seeds: np.ndarray, *, members: bool) -> list[np.ndarray]:
-        backend = active()
-        found = backend.improve(
-            self.by_gene.array,
-            self.by_condition.array,
-            backend.to_device(seeds),
-            self.marks.array,
-            members,
-        )
-        return [backend.to_host(array) for array in found[: 4 if members else 2]]
+    def __call__(self, seeds: np.ndarray, members: bool = False) -> Iterator[Sequence[np.ndarray]]:
+        weights = self.by_gene.array, self.by_condition.array
+        return active().improve(*weights, seeds, self.marks.array, members)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuclust.backends import active
-from gpuclust.backends.seam import Array
 from gpuclust.biclustering.background import FILTER_LENGTH
 from gpuclust.biclustering.directions import DAMPING, Directions
 from gpuclust.biclustering.null import log_choose
@@ -47,11 +45,10 @@ def find_modules(
 
     Each gene of `starts` starts one, or an evenly spaced choice of them where that costs too much.
     """
-    backend = active()
     affordable = int(_PRODUCTS_FOR_STARTS / (directions.genes * directions.conditions))
     count = min(len(starts), max(affordable, _FEWEST_STARTS))
     starts = starts[np.arange(count) * len(starts) // max(count, 1)]
-    centres = directions.vectors[backend.to_device(starts)]
+    centres = directions.of(starts)
     found: tuple[list[Module], list[Module]] = [], []
     for done, (sizes, modules) in enumerate(zip((TIGHT, WIDE), found, strict=True)):
         current().report("Finding modules", done, len(found))
@@ -64,7 +61,7 @@ def find_modules(
         kept = order[_thin(cores[order], directions.genes, overlap, _MOST_OF_A_SIZE * most)]
         if not len(kept):
             break
-        centres, fifth = backend.to_device(sums[kept]), cores[kept, 4]
+        centres, fifth = sums[kept], cores[kept, 4]
         members = directions.close(centres, fifth, CLOSE, CLEAR / np.sqrt(directions.conditions))
         np.put_along_axis(members, cores[kept], True, axis=1)
         modules += map(Module, map(np.flatnonzero, members), sums[kept], log_p[kept])
@@ -73,21 +70,20 @@ def find_modules(
 
 
 def _converge(
-    directions: Directions, centres: Array, sizes: tuple[int, ...]
+    directions: Directions, centres: np.ndarray, sizes: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The different cores and their sums, longest first."""
-    backend = active()
     for size in sizes:
         cores, centres = directions.nearest(centres, size)
-        squares = backend.to_host((centres.astype(np.float64) ** 2).sum(axis=1))
+        squares = np.einsum("ij,ij->i", centres, centres, dtype=np.float64)
         best = np.unique(-squares, return_index=True)[1]
         # Many that fall short now will not later. Where hardly any pass, the rest are noise.
-        sample = backend.to_host(centres[backend.to_device(best[: _MOST_REFINED // _HOPEFUL])])
+        sample = centres[best[: _MOST_REFINED // _HOPEFUL]]
         log_p = _against_background(sample, size, directions)[0]
         passing = np.count_nonzero(log_p < NEAR_MISS * log_choose(directions.genes, size))
         best = best[: _HOPEFUL * (passing + 1)]
-        cores, centres = cores[best], centres[backend.to_device(best)]
-    return cores, backend.to_host(centres).astype(np.float64)
+        cores, centres = cores[best], centres[best]
+    return cores, centres.astype(np.float64)
 
 
 def _against_background(

@@ -21,10 +21,9 @@ from gpuclust.biclustering.graph import Graph
 from gpuclust.biclustering.weights import Weights
 from gpuclust.cluster import Job, placed
 from gpuclust.errors import InputError
-from gpuclust.execution import current, slices
+from gpuclust.execution import current, located
 
 WAVE_GROWTH = 8
-BATCHES_PER_CLUSTER_TASK = 8
 
 
 @dataclass(frozen=True)
@@ -67,12 +66,12 @@ def heaviest_bicliques(
     count = min(genes, most_genes or genes)
     searched, ceilings = np.arange(count) * genes // max(count, 1), np.zeros(genes, np.int32)
     tasks = np.column_stack([searched, np.full(count, -1), np.zeros(count, int)])
-    with placed(searcher, together=BATCHES_PER_CLUSTER_TASK) as job:
-        found, rows = searcher.run(job, tasks, active().batch, "Finding seeds")
+    with placed(searcher, batched=True) as job:
+        found, rows = searcher.run(job, tasks, "Finding seeds")
         heaps.offer(found, rows, heap_weights, heap_rows)
         ceilings[searched] = found[keep - 1 :: keep]
         for tasks in searcher.condition_tasks(ceilings, heap_weights):
-            more = searcher.run(job, tasks, WAVE_GROWTH * active().batch, "Completing seeds")
+            more = searcher.run(job, tasks, "Completing seeds")
             heaps.offer(*more, heap_weights, heap_rows)
 
     found = np.concatenate([found, heap_weights.ravel()])
@@ -115,34 +114,20 @@ class _Searcher:
                     "keep fewer with top_genes"
                 )
 
-    def __call__(self, batches: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        backend = active()
+    def __call__(self, tasks: np.ndarray) -> Iterator[Sequence[np.ndarray]]:
         neighbours, starts, members = (resident.array for resident in self.arrays)
         index = SeedIndex(neighbours, starts, members, self.most_members)
+        return active().heaviest_subsets(index, self.by_gene.array, tasks, self.search)
 
-        def search(tasks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            found, subsets = backend.heaviest_subsets(
-                index,
-                self.by_gene.array,
-                backend.to_device(tasks),
-                self.search,
-            )
-            return backend.to_host(found), backend.to_host(subsets).view(np.int64)
-
-        return backend.map(search, batches)
-
-    def run(
-        self, job: Job, tasks: np.ndarray, batch: int, step: str
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, job: Job, tasks: np.ndarray, step: str) -> tuple[np.ndarray, np.ndarray]:
         """The weights and rows of every task's best bicliques, `keep` for each."""
         tasks = tasks.astype(np.int32)
         found = np.empty((len(tasks), self.search.keep), np.int32)
         rows = np.empty((*found.shape, self.search.max_size), np.int32)
-        parts = slices(len(tasks), batch)
-        results = job([tasks[part] for part in parts])
-        for part, (weights, subsets) in zip(parts, results, strict=True):
+        for part, (weights, subsets) in located(job(tasks)):
             found[part] = weights
-            heaps.spell(self.ranked_neighbours, tasks[part, 0].copy(), subsets, rows[part])
+            genes = tasks[part, 0].copy()
+            heaps.spell(self.ranked_neighbours, genes, subsets.view(np.int64), rows[part])
             current().report(step, part.stop, len(tasks))
         return found.ravel(), rows.reshape(-1, self.search.max_size)
 

@@ -11,7 +11,7 @@ from gpuclust.backends.resident import Resident
 from gpuclust.backends.seam import MAX_WEIGHT, MISSING, UNIT, padded
 from gpuclust.biclustering.graph import Graph
 from gpuclust.errors import InputError
-from gpuclust.execution import current, slices
+from gpuclust.execution import current
 
 __all__ = [
     "UNIT",
@@ -56,7 +56,7 @@ class Weights:
         def transpose(genes: slice) -> None:
             out[:, genes] = source[genes].T
 
-        list(backend.map(transpose, slices(len(source), 8 * backend.batch)))
+        list(backend.map_slices(transpose, len(source), 8 * backend.batch))
         return Resident(out)
 
     def matrix(self) -> np.ndarray:

@@ -58,6 +58,11 @@ def run(arguments: Sequence[str]) -> int:
 def _explain(error: Exception) -> str:
     if isinstance(error, GpuclustError):
         return _with_flags(str(error))
+    if isinstance(error, MemoryError) and type(error).__module__.startswith("cupy"):
+        return (
+            "the GPU has no room for the data; free it, keep fewer genes with --top-genes, or set "
+            "GPUCLUST_BACKEND=numpy"
+        )
     if isinstance(error, MemoryError):
         return "out of memory; set a lower --memory, or keep fewer genes with --top-genes"
     if isinstance(error, OSError) and error.strerror:

@@ -18,7 +18,7 @@ from gpuclust.matrix import as_matrix
 from gpuclust.names import counted
 from gpuclust.prepare import Prepared, prepare
 from gpuclust.result import Rng, RunInfo, resolve_rng
-from gpuclust.stability.distances import distances
+from gpuclust.stability.distances import RANKED_BYTES, distances
 from gpuclust.stability.methods import Method, choose_method
 from gpuclust.stability.options import Options, settings_of
 from gpuclust.stability.resampling import among
@@ -185,7 +185,8 @@ def _check_fits(shape: tuple[int, int], settings: Mapping[str, Any], pair_bytes:
     if str(settings["top_genes"]).isdecimal():
         genes = min(genes, int(settings["top_genes"]))
     count = genes if settings["axis"] == "genes" else samples
-    needed = pair_bytes * count * (count - 1) // 2 + 2 * 8 * samples * genes
+    value_bytes = 2 * 8 + RANKED_BYTES * (settings["metric"] == "spearman")
+    needed = pair_bytes * count * (count - 1) // 2 + value_bytes * samples * genes
     if needed > current().memory:
         fewer = "keep fewer genes (top_genes)"
         if settings["axis"] == "samples" and pair_bytes * samples > 32 * genes:

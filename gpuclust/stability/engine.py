@@ -11,14 +11,15 @@ from functools import cached_property
 import numpy as np
 
 from gpuclust.backends import active
+from gpuclust.backends.seam import Array
 from gpuclust.checkpoint import resumable
 from gpuclust.cluster import spread
 from gpuclust.execution import current, slices
 from gpuclust.stability.distances import Profiles, RankedProfiles, profiles
 from gpuclust.stability.subsets import Draw, Plan
 
-MATRIX_COPIES = 3
-"""The caller's matrix, the prepared one and the device's all count against the memory budget."""
+MATRIX_COPIES = 2
+"""The caller's matrix and the prepared one count against the budget, as the device's does."""
 BUFFER_SHARE = 0.6
 MOST_BUFFER_BYTES = 5 * 10**9
 PAIRS_PER_TASK = 100_000
@@ -77,56 +78,65 @@ class _Job:
 
     def _on_distances(self, draws: Iterator[Draw]) -> Iterator[np.ndarray]:
         """Fill the buffers in turn. Each waits for the threads to finish with what it held."""
-        run = current()
+        run, backend, source = current(), active(), self.profiles
         pairs = len(self.values) * (len(self.values) - 1) // 2
         count, rows = self._buffer_shape(pairs)
-        buffers = deque(active().host_buffer(rows, pairs) for _ in range(count))
-        in_flight: deque[tuple[list[Future], bool]] = deque()
+        spare: list[Array] = []
+        in_flight: deque[tuple[Array, list[Future], bool]] = deque()
         finished: list[np.ndarray] = []
 
         def collect() -> Iterator[np.ndarray]:
-            futures, ends_draw = in_flight.popleft()
+            buffer, futures, ends_draw = in_flight.popleft()
             finished.extend(future.result() for future in futures)
+            spare.append(buffer)
             if ends_draw:
                 yield np.concatenate(finished)
                 finished.clear()
 
+        def send(part: Draw, ends_draw: bool) -> None:
+            buffer = spare.pop() if spare else backend.xp.empty((rows, pairs))
+            source.fill(part, buffer[: len(part)])
+            backend.finish()
+            each = min(PAIRS_PER_TASK // max(pairs, 1), -(-len(part) // run.threads))
+            futures = [
+                run.submit(self._analyse, read, buffer[at], part.numbers[at])
+                for at in slices(len(part), each)
+            ]
+            in_flight.append((buffer, futures, ends_draw))
+
+        read = backend.reader()
         for draw in draws:
             start = 0
             while start < len(draw):
                 if len(in_flight) == count:
                     yield from collect()
-                part = draw.part(slice(start, start + rows))
-                buffer = buffers[0][: len(part)]
                 try:
-                    self.profiles.fill(part, buffer)
+                    send(draw.part(slice(start, start + rows)), start + rows >= len(draw))
+                    start += rows
                 except MemoryError:  # Another program took the device's memory.
-                    if rows == 1:
+                    if rows == count == 1:
                         raise
-                    rows = (len(part) + 1) // 2
-                    continue
-                buffers.rotate()
-                start += len(part)
-                each = min(PAIRS_PER_TASK // max(pairs, 1), -(-len(part) // run.threads))
-                futures = [
-                    run.submit(self._analyse, buffer[at], part.numbers[at])
-                    for at in slices(len(part), each)
-                ]
-                in_flight.append((futures, start == len(draw)))
+                    while in_flight:
+                        yield from collect()
+                    spare.clear()
+                    count, rows = 1 if rows == 1 else count, (rows + 1) // 2
         while in_flight:
             yield from collect()
 
     def _buffer_shape(self, pairs: int) -> tuple[int, int]:
         """How many buffers, of how many matrices. Large batches matter more than overlap."""
         run, subsets, size = current(), len(self.plan[0]), 8 * max(pairs, 1)
-        host = BUFFER_SHARE * (run.memory - MATRIX_COPIES * self.values.nbytes)
-        fits = int(min(host, MOST_BUFFER_BYTES)) // size
+        budget = run.memory - MATRIX_COPIES * self.values.nbytes - self.profiles.nbytes
+        fits = int(min(BUFFER_SHARE * min(budget, active().room()), MOST_BUFFER_BYTES)) // size
         count = 2 if fits >= min(subsets, 4 * run.threads) * 2 else 1
         rows = max(1, min(subsets, fits // count))
         batches = -(-subsets // rows)
         return count, -(-subsets // batches)
 
-    def _analyse(self, matrices: np.ndarray, numbers: range) -> np.ndarray:
+    def _analyse(
+        self, read: Callable[[Array], np.ndarray], on_device: Array, numbers: range
+    ) -> np.ndarray:
+        matrices = read(on_device)
         if self.profiles.may_be_undefined and np.isnan(matrices.max(initial=0)):
             for condensed in matrices:
                 undefined = np.isnan(condensed)

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from gpuclust.backends import active
 from gpuclust.errors import InputError
 from gpuclust.execution import running
 from gpuclust.result import Rng
@@ -62,7 +63,7 @@ def noise_indices(
         with running(
             threads=int(np.clip(run.memory // (4 * values.nbytes), 1, run.threads))
         ) as few:
-            for done, counts in enumerate(few.map(perturb, range(replicates)), 1):
+            for done, counts in enumerate(few.map(active().bound(perturb), range(replicates)), 1):
                 total += counts
                 run.report("Clustering noisy copies", done, replicates)
         together, omissions, additions = total / replicates

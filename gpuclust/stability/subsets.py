@@ -16,6 +16,7 @@ import numpy as np
 SUBSETS_PER_DRAW = 32
 USUAL_BLOCKS, MOST_BLOCKS = 128, 1024
 FEWEST_CHOSEN_BLOCKS = 16
+FEWEST_GENES_IN_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,11 @@ class Draw:
     """What tells each subset from all the others of the plan."""
 
     @classmethod
-    def of_all(cls, genes: int) -> Draw:
-        """The one subset that holds every gene."""
-        order, bounds = np.arange(genes, dtype=np.int32), np.array([0, genes], np.int32)
-        return cls(order, bounds, np.ones((1, 1)), np.zeros(1, np.int64))
+    def of_all(cls, genes: int, blocks: int) -> Draw:
+        """The one subset that holds every gene, in at most so many `blocks`."""
+        blocks = max(1, min(blocks, genes // FEWEST_GENES_IN_BLOCK))
+        order, bounds = np.arange(genes, dtype=np.int32), np.arange(blocks + 1) * genes // blocks
+        return cls(order, bounds.astype(np.int32), np.ones((1, blocks)), np.zeros(1, np.int64))
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -36,6 +36,7 @@ class Limits:
     threads: int = 1
     memory: int = 10**9
     batch: int | None = None
+    cycles_per_launch: int | None = None
 
 
 limits = st.builds(
@@ -43,13 +44,15 @@ limits = st.builds(
     threads=st.sampled_from([1, 3]),
     memory=st.sampled_from([10**9, 10**6, 10**4]),
     batch=st.sampled_from([None, 3]),
+    cycles_per_launch=st.sampled_from([None, 200_000]),
 )
 
 
 @contextmanager
 def on(backend, limits=Limits()):
-    if limits.batch is not None:
-        backend = copy.copy(backend)
-        backend.batch = limits.batch
+    backend = copy.copy(backend)
+    for name in ("batch", "cycles_per_launch"):
+        if getattr(limits, name) is not None:
+            setattr(backend, name, getattr(limits, name))
     with backends.using(backend), running(threads=limits.threads, memory=limits.memory):
         yield

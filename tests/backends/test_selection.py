@@ -17,11 +17,29 @@ from tests.backends.devices import REAL_GPU, on
 from tests.emulator import EmulatedCupy
 
 
-def driver(cuda=13, status=0):
-    def version(out):
-        out.contents.value = 1000 * cuda + 20
+def driver(cuda=13, status=0, card=(9, 0)):
+    def answer(out, value):
+        out.contents.value = value
 
-    return SimpleNamespace(cuInit=lambda _: status, cuDriverGetVersion=version)
+    return SimpleNamespace(
+        cuInit=lambda _: status,
+        cuDriverGetVersion=lambda out: answer(out, 1000 * cuda + 20),
+        cuDeviceGet=answer,
+        cuDeviceGetAttribute=lambda out, part, _: answer(out, {75: card[0], 76: card[1]}[part]),
+    )
+
+
+def without_cublas(status):
+    cupy = EmulatedCupy()
+
+    def product(left, right):
+        result = left @ right
+        if cupy.device.used_cublas:
+            raise RuntimeError(status)
+        return result
+
+    cupy.matmul = product
+    return cupy
 
 
 def without_nvrtc():
@@ -66,22 +84,34 @@ def test_a_working_gpu_is_chosen(select, gpu, setting):
     assert select(setting, driver(), gpu.xp)[0].name == "cupy"
 
 
-@pytest.mark.parametrize(
-    ("cuda", "cupy", "cause", "remedy"),
-    [
-        (12, None, "CuPy is not installed", "cupy-cuda12x"),
-        (13, without_nvrtc(), "libnvrtc.so.13: no such file", "cupy-cuda13x"),
-        (11, without_nvrtc(), "libnvrtc", "update the NVIDIA driver"),
-    ],
-    ids=["no CuPy", "no NVRTC", "old driver"],
-)
-def test_an_unusable_gpu_is_explained(select, cuda, cupy, cause, remedy):
+UNUSABLE = {
+    "no CuPy": (driver(12), None, "CuPy is not installed", "cupy-cuda12x"),
+    "no NVRTC": (driver(), without_nvrtc(), "libnvrtc.so.13: no such file", "cupy-cuda13x"),
+    "no cuBLAS": (driver(), without_cublas("no libcublas.so.13"), "libcublas", "cupy-cuda13x"),
+    "old driver": (driver(11), without_nvrtc(), "libnvrtc", "update the NVIDIA driver"),
+    "Turing": (driver(card=(7, 5)), None, "not installed", "cupy-cuda13x"),
+    "Volta": (driver(card=(7, 0)), without_nvrtc(), "libnvrtc", "cupy-cuda12x"),
+    "Kepler": (driver(11, card=(3, 7)), None, "not installed", "3.7, is too low"),
+    "full": (driver(), EmulatedCupy(capacity=8), "OutOfMemory", "is full"),
+    "full for cuBLAS": (
+        driver(),
+        without_cublas("CUBLAS_STATUS_ALLOC_FAILED"),
+        "CUBLAS",
+        "is full",
+    ),
+    "silent driver": (driver(status=999, card=(0, 0)), without_nvrtc(), "nvrtc", "not answer"),
+}
+
+
+@pytest.mark.parametrize(("driver", "cupy", "cause", "remedy"), UNUSABLE.values(), ids=UNUSABLE)
+def test_an_unusable_gpu_is_explained(select, driver, cupy, cause, remedy):
     with pytest.warns(selection.UnusableGPUWarning, match=f"{cause}.*{remedy}"):
-        backend, reason = select("auto", driver(cuda), cupy)
+        backend, reason = select("auto", driver, cupy)
     assert backend.name == "numpy"
     assert cause in reason
+    assert ("pip install" in reason) == remedy.startswith("cupy")
     with pytest.raises(BackendError, match=f"{cause}.*{remedy}"):
-        select("cupy", driver(cuda), cupy)
+        select("cupy", driver, cupy)
 
 
 @pytest.mark.parametrize(
@@ -133,4 +163,4 @@ def test_the_self_test_runs_every_kernel_and_notices_a_wrong_one():
     with on(backend):
         failed = [name for name, passed in backends.self_test().items() if not passed]
     assert failed == ["maximum distances match the numpy backend"]
-    assert cupy.device.launched == kernels().keys()
+    assert cupy.device.launched.keys() == kernels().keys()

@@ -5,6 +5,7 @@ import operator
 import re
 import threading
 import weakref
+from collections import defaultdict
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -12,24 +13,74 @@ import cupy
 import numpy as np
 
 POISON = 0x7B
+OUT_OF_MEMORY = 2
 UFUNC_KEYWORDS = {"out", "dtype", "casting"}
 
 
-class Device:
-    """The state of one emulated GPU: its memory, its random schedules and the kernels it ran."""
+def poisoned(values):
+    values.reshape(-1, order="A").view(np.uint8)[:] = POISON
+    return values
 
-    def __init__(self, capacity, seed):
-        self.capacity = capacity
-        self.used = self.peak = 0
+
+class _Current(threading.local):
+    """As in CUDA, each thread starts on the first card and the default stream."""
+
+    card, stream = 0, None
+
+
+class Device:
+    """The state of an emulated machine: its GPUs' memory, their schedules and what they ran.
+
+    `places` holds each (card, stream) that has computed, and `pinned` the host's locked bytes.
+    """
+
+    def __init__(self, capacity, seed, lockable=float("inf")):
+        self.capacity, self.lockable = capacity, lockable
+        self.used = self.peak = self.pinned = self.pinned_peak = 0
         self.rng = np.random.default_rng(seed)
-        self.launched = set()
-        self._owned = set()
+        self.current, self.places = _Current(), set()
+        self.launched = defaultdict(list)
+        self.used_cublas = False
+        self._owned, self._pinned_pool = set(), []
         self._lock = threading.RLock()
+
+    def compute(self):
+        self.places.add((self.current.card, self.current.stream))
+
+    def pin(self, size):
+        """Locked host memory, as `PinnedMemory`."""
+        with self._lock:
+            if self.pinned + size > self.lockable:
+                raise cupy.cuda.runtime.CUDARuntimeError(OUT_OF_MEMORY)
+            self.pinned += size
+            self.pinned_peak = max(self.pinned_peak, self.pinned)
+        memory = poisoned(np.empty(size, np.uint8))
+        weakref.finalize(memory, self._unpin, size)
+        return memory
+
+    def _unpin(self, size):
+        with self._lock:
+            self.pinned -= size
+
+    def pin_from_pool(self, size):
+        """As CuPy's pool, which rounds up to a power of two and keeps what is freed."""
+        size = 1 << (max(size, 512) - 1).bit_length()
+        with self._lock:
+            for block, lent in self._pinned_pool:
+                if len(block) == size and not lent:
+                    break
+            else:
+                self._pinned_pool.append((block := self.pin(size), lent := []))
+            lent.append(True)
+        view = block[:]
+        weakref.finalize(view, lent.clear)
+        return view.data
 
     def adopt(self, values):
         """`values` as a device array. Its buffer counts against the capacity until it is freed."""
         if values.dtype.kind not in "biufc":
             raise TypeError(f"Unsupported dtype {values.dtype}")
+        self.compute()
         owner = values
         while isinstance(getattr(owner, "base", None), np.ndarray):
             owner = owner.base
@@ -71,6 +122,10 @@ class Device:
             kwargs["kind"] = "stable"  # CuPy's always is, and NumPy's default breaks ties otherwise
         with np.errstate(all="ignore"):  # a GPU raises no floating-point warnings
             result = function(*unwrap(args), **{key: unwrap(kwargs[key]) for key in kwargs})
+        if function.__name__.lstrip("i") in ("pow", "power") and result.dtype.kind == "f":
+            raise TypeError("CUDA's pow is inexact even for a square; write x * x")
+        if function.__name__ in ("matmul", "dot") and result.size > 1:
+            self.used_cublas = True
         return kwargs["out"] if isinstance(kwargs.get("out"), DeviceArray) else self.wrap(result)
 
 
@@ -130,6 +185,7 @@ class DeviceArray:
         return self._values.__array_interface__
 
     def get(self, stream=None, order="C", out=None, blocking=True):
+        self._device.places.add((self._device.current.card, stream or self._device.current.stream))
         if out is None:
             return np.array(self._values, order=order)
         _check_transfer(out, self)

@@ -88,6 +88,7 @@ template <auto kernel, class... P> Kernel describe(void (*)(P...), int max_threa
 #define __syncthreads_count(vote) emulator::meet_block(__LINE__, vote)
 #define __syncthreads_or(vote) (emulator::meet_block(__LINE__, vote) > 0)
 #define __syncthreads_and(vote) (emulator::meet_block(__LINE__, !(vote)) == 0)
+inline long long clock64() { return 100 * steps_run; }
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 inline void __syncwarp(unsigned mask = ~0u) { emulator::meet_warp(mask, 0, "syncwarp"); }

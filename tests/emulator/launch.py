@@ -8,6 +8,7 @@ import tempfile
 import threading
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,11 @@ _one_launch_at_a_time = threading.Lock()
 
 class KernelFault(AssertionError):
     """A launch that a GPU would refuse, hang on or silently get wrong."""
+
+
+class Launch(NamedTuple):
+    blocks: int
+    steps: int
 
 
 class _Parameter(ctypes.Structure):
@@ -167,10 +173,12 @@ class RawKernel:
             except KernelFault as fault:
                 raise KernelFault(f"argument {position} of {self.name} {fault}") from None
         with _one_launch_at_a_time:
-            self.device.launched.add(self.name)
+            self.device.compute()
             order = self.device.rng.permutation(math.prod(grid.tolist()))
             addresses = [array.ctypes.data for array in (words, grid, block, order)]
             seed = int(self.device.rng.integers(2**63))
+            before = steps_run()
             error = _scheduler().launch(ctypes.addressof(kernel), *addresses, seed)
+            self.device.launched[self.name].append(Launch(len(order), steps_run() - before))
         if error:
             raise KernelFault(f"{self.name}: {error.decode()}")

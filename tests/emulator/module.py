@@ -1,5 +1,6 @@
 """The `cupy` namespace, on an emulated device. A name that CuPy lacks is an AttributeError."""
 
+import threading
 from functools import partial
 from types import ModuleType, SimpleNamespace
 
@@ -7,11 +8,11 @@ import cupy
 import numpy as np
 
 from tests.emulator.arrays import (
-    POISON,
     Device,
     DeviceArray,
     call_ufunc_method,
     counterpart,
+    poisoned,
     unwrap,
 )
 from tests.emulator.launch import RawKernel
@@ -54,52 +55,72 @@ def _like(real, **members):
     return SimpleNamespace(**members)
 
 
-def _poisoned(values):
-    values.reshape(-1, order="A").view(np.uint8)[:] = POISON
-    return values
+class _Selectable:
+    """Something that a `with` block makes the thread's current one."""
+
+    def __init__(self, device, kind, value):
+        self._device, self._kind, self._value = device, kind, value
+        self._outer = threading.local()
+
+    def __enter__(self):
+        current = self._device.current
+        vars(self._outer).setdefault("stack", []).append(getattr(current, self._kind))
+        setattr(current, self._kind, self._value)
+        return self
+
+    def __exit__(self, *_):
+        setattr(self._device.current, self._kind, self._outer.stack.pop())
+
+    def synchronize(self):
+        """Emulated work is always finished."""
 
 
-class _CudaDevice:
-    id = 0
+class _CudaDevice(_Selectable):
     compute_capability = "90"
     attributes = ATTRIBUTES
 
     def __init__(self, device, number=None):
-        self._device = device
+        self.id = device.current.card if number is None else number
+        super().__init__(device, "card", self.id)
 
     @property
     def mem_info(self):
         return self._device.capacity - self._device.used, self._device.capacity
 
-    def synchronize(self):
-        """Emulated work is always finished."""
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        return None
+class _Stream(_Selectable):
+    def __init__(self, device, null=False, non_blocking=False):
+        self.is_non_blocking = non_blocking
+        super().__init__(device, "stream", None if null else self)
 
 
 class EmulatedCupy(_Mirror):
-    """Takes the place of the `cupy` module, with a GPU of `capacity` bytes."""
+    """Takes the place of the `cupy` module, with `capacity` bytes of device memory.
+
+    The host lets `lockable` bytes be pinned.
+    """
 
     __name__ = "cupy"
     __version__ = cupy.__version__
     ndarray = DeviceArray
 
-    def __init__(self, capacity=2**30, seed=0):
-        device = Device(capacity, seed)
+    def __init__(self, capacity=2**30, seed=0, lockable=float("inf")):
+        device = Device(capacity, seed, lockable)
         super().__init__(device, np, cupy)
         self.RawKernel = partial(RawKernel, device)
         self.cuda = _like(
             cupy.cuda,
             Device=partial(_CudaDevice, device),
-            alloc_pinned_memory=lambda size: _poisoned(np.empty(size, np.uint8)).data,
+            Stream=partial(_Stream, device),
+            get_current_stream=lambda: device.current.stream or _Stream(device, null=True),
+            alloc_pinned_memory=device.pin_from_pool,
+            PinnedMemory=device.pin,
+            PinnedMemoryPointer=lambda memory, offset: memory[offset:].data,
             memory=_like(cupy.cuda.memory, OutOfMemoryError=cupy.cuda.memory.OutOfMemoryError),
             runtime=_like(
                 cupy.cuda.runtime,
-                getDeviceCount=lambda: 1,
+                CUDARuntimeError=cupy.cuda.runtime.CUDARuntimeError,
+                getDeviceCount=lambda: 2,
                 getDeviceProperties=lambda _: {"name": b"Emulator", "totalGlobalMem": capacity},
             ),
         )
@@ -108,16 +129,19 @@ class EmulatedCupy(_Mirror):
         return _like(
             cupy.cuda.MemoryPool,
             used_bytes=lambda: self.device.used,
-            total_bytes=lambda: self.device.used,
+            total_bytes=lambda: self.device.peak,
             free_bytes=lambda: 0,
-            free_all_blocks=lambda: None,
+            free_all_blocks=lambda: setattr(self.device, "peak", self.device.used),
             get_limit=lambda: 0,
         )
 
     def array(self, obj, dtype=None, copy=True, order="K"):
         if isinstance(obj, DeviceArray) and not copy:
             return self.device.adopt(np.asarray(unwrap(obj), dtype, order))
-        return self.device.adopt(np.array(unwrap(obj, host_allowed=True), dtype, order=order))
+        values = np.array(unwrap(obj, host_allowed=True), dtype, order=order)
+        if not isinstance(obj, DeviceArray):
+            self.device.pin_from_pool(values.nbytes)  # CuPy stages an upload there.
+        return self.device.adopt(values)
 
     def asarray(self, a, dtype=None, order=None):
         return self.array(a, dtype, copy=False, order=order or "K")
@@ -128,7 +152,7 @@ class EmulatedCupy(_Mirror):
         return np.asarray(a, order=order)
 
     def empty(self, shape, dtype=float, order="C"):
-        return self.device.adopt(_poisoned(np.empty(shape, dtype, order)))
+        return self.device.adopt(poisoned(np.empty(shape, dtype, order)))
 
     def empty_like(self, prototype, dtype=None, shape=None):
         shape = prototype.shape if shape is None else shape

@@ -1,6 +1,7 @@
 // What the kernels (cuda.h) and Python (launch.py) see of the scheduler.
 struct dim3 { unsigned x, y, z; };
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+extern "C" unsigned long long steps_run;
 
 namespace emulator {
 

@@ -1,0 +1,1 @@
+"""Tests and timings on a real GPU. docs/gpu-testing.md describes them."""
