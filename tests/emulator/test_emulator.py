@@ -90,6 +90,8 @@ def test_a_launch_must_match_the_signature(cp):
         lambda cp, a: a.get(out=np.empty(3, np.float32)),
         lambda cp, a: cp.maximum.accumulate(a),
         lambda cp, a: cp.errstate,
+        lambda cp, a: a**2,
+        lambda cp, a: cp.power(a, 2),
     ],
 )
 def test_what_cupy_refuses_is_refused(cp, mistake):
@@ -115,3 +117,12 @@ def test_memory_starts_poisoned_runs_out_and_comes_back(cp):
         cp.zeros(1000)
     del first
     assert cp.cuda.Device().mem_info == (10_000, 10_000)
+
+
+def test_the_pinned_pool_rounds_up_stages_uploads_and_keeps_its_blocks():
+    cp = EmulatedCupy(lockable=4096)
+    for _ in range(2):
+        cp.asarray(np.zeros(1025, np.uint8))
+    assert cp.device.pinned == 2048
+    with pytest.raises(cp.cuda.runtime.CUDARuntimeError):
+        cp.cuda.alloc_pinned_memory(2049)

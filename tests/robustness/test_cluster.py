@@ -3,30 +3,39 @@
 import os
 import signal
 import time
+import warnings
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from distributed import Client, LocalCluster
 
 import gpuclust
 from gpuclust import cluster as spreading
+from gpuclust.backends import active
 from gpuclust.cli import run
-from gpuclust.execution import running
+from gpuclust.crew import Crew
+from gpuclust.execution import current, running
 from tests.results.examples import assert_same, contents
 from tests.robustness.cases import ANALYSES, matrix, undisturbed
 
 
-@pytest.fixture(scope="module")
-def cluster():
+def local_cluster(workers):
     # Dask serves a status page even without its dashboard, so that is kept on loopback too.
-    with LocalCluster(
-        n_workers=2,
+    return LocalCluster(
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit="2GB",
-    ) as cluster:
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(2) as cluster:
         yield cluster
 
 
@@ -114,6 +123,69 @@ def test_a_client_that_vanishes_leaves_nothing_behind(cluster, client):
             break
         time.sleep(0.01)
     assert not jobs_held(client)
+
+
+@contextmanager
+def on_workers(client, target, value, **which):
+    """Patch `target` in the workers' processes."""
+
+    def start(dask_worker):
+        dask_worker.patch = mock.patch(target, value)
+        dask_worker.patch.start()
+
+    client.run(start, **which)
+    try:
+        yield
+    finally:
+        client.run(lambda dask_worker: dask_worker.patch.stop(), **which)
+
+
+@pytest.mark.parametrize(
+    ("here", "there", "sizes"),
+    [(2**16, 32, [63] * 15 + [55]), (32, 2**16, [500, 500]), (2**16, 2**16, [500, 500])],
+)
+def test_tasks_are_sized_by_the_workers_backends(client, monkeypatch, here, there, sizes):
+    monkeypatch.setattr(active(), "batch", here)
+    batch = "gpuclust.backends.numpy_backend.NumpyBackend.batch"
+    with on_workers(client, batch, there), running(client=client):
+        assert [*spreading.spread(lambda some: [len(some)], range(1000), batched=True)] == sizes
+
+
+def test_gpu_workers_on_one_host_share_its_cores(client):
+    assert set(Crew(client).sharing.values()) == {2}
+    with (
+        on_workers(client, "gpuclust.worker.backend_name", lambda: "cupy"),
+        on_workers(client, "gpuclust.machine.usable_cores", lambda: 16),
+        running(client=client),
+    ):
+        assert [*spreading.spread(lambda _: [current().threads], range(4))] == [8] * 4
+
+
+def test_a_worker_of_another_version_is_refused(client):
+    last = list(client.nthreads())[-1]
+    with (
+        on_workers(client, "gpuclust.__version__", "0.0.1", workers=[last]),
+        pytest.raises(gpuclust.GpuclustError, match=f"{last} has gpuclust 0.0.1"),
+    ):
+        ANALYSES["stability"](matrix(), client=client)
+    assert not jobs_held(client)
+
+
+def test_a_run_says_that_it_waits_for_workers_and_starts_when_one_joins(monkeypatch):
+    monkeypatch.setattr(spreading, "SECONDS_BETWEEN_LOOKS", 0.05)
+    with local_cluster(0) as empty, Client(empty, set_as_default=False) as client:
+        said = []
+
+        def grow(message, category, *_):
+            if category is spreading.NoWorkersWarning:
+                said.append(str(message))
+                empty.scale(1)
+
+        with warnings.catch_warnings(action="always"):
+            warnings.showwarning = grow
+            found = ANALYSES["paper biclusters"](matrix(), client=client)
+        assert len(said) == 1 and f"{empty.scheduler_address} has no workers" in said[0]
+    assert_same(found, undisturbed("paper biclusters"))
 
 
 @pytest.mark.parametrize(
