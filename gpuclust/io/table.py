@@ -196,7 +196,7 @@ class _Reader:
                     "the header; name it or remove the column"
                 )
         try:
-            values = to_numbers(cells.filter(np.tile(self.is_value, len(rows))), style)
+            values = to_numbers(cells.filter(pa.array(np.tile(self.is_value, len(rows)))), style)
         except NotANumber as error:
             place, cell = self._cell(rows, error.position)
             marks = "," in cell or (style.decimal == "," and "." in cell)
