@@ -9,6 +9,7 @@ import os
 import tempfile
 import textwrap
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,8 @@ def check_writable(folder: Path) -> None:
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"cannot write to {folder}: {nearest} is not a folder; choose another")
-        folder.exists()  # raises for a name that is too long
+        with suppress(FileNotFoundError):
+            folder.stat()  # raises for a name that is too long
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(

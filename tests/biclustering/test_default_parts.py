@@ -50,7 +50,7 @@ def test_normal_scores_share_ties_and_skip_missing_values():
     levels = np.rint(2 * noise(0, (20, 15), missing=0.2))
     for row, scores in zip(levels, normal_scores(levels, levels), strict=True):
         measured = row[~np.isnan(row)]
-        ladder = score_ladder(len(measured))[rankdata(measured, "ordinal") - 1]
+        ladder = score_ladder(len(measured))[rankdata(measured, "ordinal").astype(int) - 1]
         expected = [ladder[measured == level].mean() for level in measured]
         np.testing.assert_allclose(scores[~np.isnan(row)], expected, atol=1e-6)
         assert not scores[np.isnan(row)].any()
