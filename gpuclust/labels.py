@@ -60,7 +60,8 @@ def match_labels(labels: Any, samples: pd.Index) -> tuple[pd.DataFrame, list[str
             raise InputError("labels must be a DataFrame, or hold one value for each sample")
         labels = pd.Series(labels)
         labels = labels.to_frame("label" if labels.name is None else labels.name)
-    table = labels.astype(object).map(_class_name).set_axis(as_text(labels.columns), axis=1)
+    table = labels.astype(object).map(_class_name).astype(object)
+    table = table.set_axis(as_text(labels.columns), axis=1)
     unnamed = table.index.equals(pd.RangeIndex(len(table)))
     named = _indexed_by_sample(table, samples, unnamed)
     if named is None and unnamed:
@@ -88,7 +89,7 @@ def match_labels(labels: Any, samples: pd.Index) -> tuple[pd.DataFrame, list[str
         findings.append(
             f"The labels name {counted(len(extra), 'sample')} not in the matrix: {listed(extra)}."
         )
-    return table.reindex(samples), findings
+    return table.reindex(samples).astype(object), findings
 
 
 def class_columns(labels: pd.DataFrame) -> pd.DataFrame:

@@ -83,6 +83,22 @@ def as_text(names: pd.Index) -> pd.Index:
     return pd.Index(texts, dtype=object, name=names.name)
 
 
+def with_object_text(value: Any) -> Any:
+    """An index, series or table with Python strings in place of pandas 3's ``str`` dtype.
+
+    Column titles take the type that pandas infers for them, as in any table of the user's.
+    """
+    if isinstance(value, pd.Index | pd.Series) and value.dtype.name == "str":
+        value = value.astype(object)
+    if isinstance(value, pd.DataFrame):
+        text = [title for title, dtype in value.dtypes.items() if dtype.name == "str"]
+        value = value.astype(dict.fromkeys(text, object)) if text else value.copy(deep=False)
+        value.columns = value.columns.infer_objects()
+    if isinstance(value, pd.DataFrame | pd.Series) and value.index.dtype.name == "str":
+        value = value.set_axis(value.index.astype(object))
+    return value
+
+
 def tell_apart(names: pd.Index) -> tuple[pd.Index, list[str]]:
     """Number each repeat of a gene's id (``TP53``, ``TP53#2``), and say so."""
     if names.is_unique:

@@ -89,8 +89,17 @@ def _plain(value: Any) -> Any:
     return getattr(value, "__qualname__", None) or repr(value)
 
 
+class Tables:
+    """The base of a saved dataclass, whose tables have the same types under every pandas."""
+
+    def __post_init__(self) -> None:
+        from gpuclust.names import with_object_text
+
+        vars(self).update({name: with_object_text(value) for name, value in vars(self).items()})
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Result:
+class Result(Tables):
     """The base of every result: a frozen dataclass whose fields are all that is saved."""
 
     run: RunInfo

@@ -30,9 +30,10 @@ def tabulate(found: Found, levels: Levels, run: RunInfo, *, signed: bool) -> Bic
     (number, vertex, sign, response, induced, shown_genes, shown_conditions, shown) = map(
         np.concatenate, zip(*parts, strict=True)
     )
+    axes = pd.Index(["gene", "condition"], dtype=object)
     members = {
         "bicluster": number,
-        "axis": pd.Index(["gene", "condition"]).take((vertex >= searched).view(np.int8)),
+        "axis": axes.take((vertex >= searched).view(np.int8)),
         "name": levels.genes.append(prepared.samples).take(vertex),
         "sign": sign,
         "response": response,

@@ -15,14 +15,14 @@ from gpuclust.errors import InputError
 from gpuclust.evaluation.gene_sets import Background, GeneSets, as_gene_sets
 from gpuclust.evaluation.incidence import bicluster_numbers, binary, incidence, members_of
 from gpuclust.evaluation.known_classes import commonest_class
-from gpuclust.result import resolve_rng
+from gpuclust.result import Tables, resolve_rng
 
 if TYPE_CHECKING:
     from gpuclust.biclustering.result import BiclusterResult
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Annotation:
+class Annotation(Tables):
     """Proposed functions, and how often such proposals are right.
 
     Attributes

@@ -14,6 +14,7 @@ from gpuclust.errors import InputError
 from gpuclust.evaluation.gene_sets import Background, GeneSets, as_gene_sets
 from gpuclust.evaluation.incidence import bicluster_numbers, members_of
 from gpuclust.evaluation.tails import log10_false_discovery_rate, log10_tail
+from gpuclust.result import Tables
 
 if TYPE_CHECKING:
     from gpuclust.biclustering.result import BiclusterResult
@@ -22,7 +23,7 @@ DIRECTIONS = np.array(["all", "up", "down"], dtype=object)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Enrichment:
+class Enrichment(Tables):
     """The gene sets that are over-represented in each bicluster.
 
     Attributes

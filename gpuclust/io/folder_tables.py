@@ -41,11 +41,10 @@ def read_columns(path: Path, types: Sequence[Any]) -> list[pd.Series]:
         sep="\t",
         header=0,
         names=range(len(types)),
-        dtype={n: kind if kind in _FLOATS else object for n, kind in enumerate(types)},
+        dtype=object,
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,
-        float_precision="round_trip",
     )
     return [_from_cells(table[n], kind) for n, kind in enumerate(types)]
 
@@ -104,7 +103,7 @@ def _text_cell(text: str) -> str:
 
 def _from_cells(cells: pd.Series, kind: Any) -> pd.Series:
     if kind in _FLOATS:
-        return cells
+        return cells.astype(kind)  # exact, unlike the parser of pandas 2
     codes, distinct = pd.factorize(cells)
     texts: list[str | None] = [c[1:] if c[0] == "'" and _GUARDED.match(c) else c for c in distinct]
     if (codes < 0).any():

@@ -228,7 +228,7 @@ def _detailed(result: StabilityResult, core: Cohort, details: Details) -> Stabil
     widths = silhouettes(core.distances, details.labels[None])[0]
     firmness = describe.firmness(details.labels, details.affinity(), widths)
     # An outlier that was set aside belongs nowhere: its figures are 0, and it is not doubtful.
-    filled = firmness.set_axis(kept).reindex(result.membership.index, fill_value=0)
+    filled = firmness.astype(float).set_axis(kept).reindex(result.membership.index, fill_value=0)
     consensus = squareform((details.together / details.subsets).astype(np.float32))
     np.fill_diagonal(consensus, 1)
     tree = result.tree

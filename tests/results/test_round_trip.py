@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -121,6 +122,24 @@ VALUES = {
 def test_any_field_comes_back(tmp_path, value):
     result = small_result(labels=value)
     assert_same(result, reloaded(result, tmp_path))
+
+
+def test_text_is_saved_and_loaded_alike_under_every_pandas(tmp_path, clusters, biclusters):
+    sets = {"planted": list(biclusters.genes_of(1).index), "other": list(biclusters.genes[200:])}
+    biclusters = replace(
+        biclusters,
+        labels=pd.DataFrame({"site": ["x", np.nan]}, index=["a", "b"]),
+        batches=pd.Series(["x", "y"], index=["a", "b"]),
+        enrichment=gpuclust.enrich(biclusters, sets),
+        annotation=gpuclust.annotate(biclusters, sets, runs=2),
+    )
+    for number, result in enumerate([clusters, biclusters]):
+        record = result.save(tmp_path / str(number), report=False) / "run.json"
+        assert '"str"' not in record.read_text()
+        assert_same(result, gpuclust.load(record.parent))
+        # gpuclust 0.1.0 recorded the name that pandas 3 has for the type.
+        record.write_text(record.read_text().replace('"text"', '"str"'))
+        assert_same(result, gpuclust.load(record.parent))
 
 
 def test_a_recorded_seed_is_a_whole_number():
