@@ -137,7 +137,7 @@ def prepare(
         return remove_batch_effects(block, groups, batch_scale) if groups else block
 
     measured = seen.gene_missing < samples
-    filtering = limit is not None and limit < measured.sum()
+    filtering = limit is not None and limit < int(measured.sum())
     kept = np.flatnonzero(seen.varies if filtering else measured)
     steps += uninformative_genes(matrix, seen, dropped=filtering)
     if limit is not None and limit < len(kept):
