@@ -89,6 +89,14 @@ def _plain(value: Any) -> Any:
     return getattr(value, "__qualname__", None) or repr(value)
 
 
+def draw_report(result: Result, path: Path) -> None:
+    """Write the page of a result that has one. Only then is Matplotlib imported."""
+    from gpuclust import report
+
+    if report.has_report(result):
+        report.write_report(result, path)
+
+
 class Tables:
     """The base of a saved dataclass, whose tables have the same types under every pandas."""
 
@@ -132,7 +140,7 @@ class Result(Tables):
         """
         from gpuclust.io.folder import save
 
-        return save(self, folder, overwrite=overwrite, report=report)
+        return save(self, folder, overwrite=overwrite, draw=draw_report if report else None)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -16,7 +16,8 @@ from gpuclust.cli import interrupts
 from gpuclust.cli.terminal import Progress, show, show_list
 from gpuclust.errors import GpuclustError, InputError
 from gpuclust.execution import running
-from gpuclust.io.folder import REPORT, ReportError, check_destination
+from gpuclust.io.folder import ReportError
+from gpuclust.io.folder_destination import REPORT, check_destination
 from gpuclust.io.matrices import Source
 from gpuclust.matrix import Matrix
 from gpuclust.result import Result

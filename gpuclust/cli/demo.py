@@ -12,7 +12,7 @@ from gpuclust.cli.parser import parse
 from gpuclust.cli.terminal import show
 from gpuclust.errors import InputError
 from gpuclust.io.export import gmt_text, write_file
-from gpuclust.io.folder import check_destination
+from gpuclust.io.folder_destination import check_destination
 from gpuclust.simulate import simulate_cohort
 
 

@@ -12,8 +12,9 @@ from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.cli.analyses import show_where
 from gpuclust.cli.terminal import Progress, show
 from gpuclust.errors import InputError
-from gpuclust.io.folder import FIGURES, REPORT, add_files, check_destination, save
-from gpuclust.result import Result
+from gpuclust.io.folder import FIGURES, add_files, save
+from gpuclust.io.folder_destination import REPORT, check_destination
+from gpuclust.result import Result, draw_report
 
 
 def enrich(**options: Any) -> None:
@@ -45,7 +46,9 @@ def _attach(
         outcome = evaluate(result, gpuclust.read_gene_sets(gene_sets, ontology), **options)
         progress("Saving")
         result = replace(result, **{field: outcome})
-        save(result, folder, overwrite=True, report=report, keep_figures=True)
+        save(
+            result, folder, overwrite=True, draw=draw_report if report else None, keep_figures=True
+        )
     if not quiet:
         show(outcome.summary())
         show_where(folder)

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.errors import InputError
-from gpuclust.io.folder import check_writable
 from gpuclust.io.folder_commit import draft_for
+from gpuclust.io.folder_destination import check_writable
 from gpuclust.io.folder_fields import part_name
 from gpuclust.io.folder_tables import guarded
 from gpuclust.names import base_id

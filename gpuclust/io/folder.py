@@ -6,10 +6,8 @@ import dataclasses
 import errno
 import json
 import os
-import tempfile
 import textwrap
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,16 +23,14 @@ from gpuclust.io.folder_commit import (
     names_in,
     opened,
 )
-from gpuclust.io.folder_fields import class_name, find_class, read_value, write_value
+from gpuclust.io.folder_destination import REPORT, Occupant, aside, check_destination
+from gpuclust.io.folder_fields import read_value, write_value
+from gpuclust.io.folder_kinds import class_name, find_class
 from gpuclust.result import Result, RunInfo
 
-FORMAT = 1
-REPORT = "report.html"
+FORMAT = 2
 FIGURES = "figures"
-# Other programs look for these. Any other file steps aside for a file of the user's.
-FIXED_NAMES = frozenset(
-    {REPORT, "membership.tsv", "clusters.tsv", "scores.tsv", "biclusters.tsv", "members.tsv"}
-)
+_REMEDY = "restore it, or run the analysis again with --overwrite"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -42,50 +38,30 @@ class ReportError(GpuclustError, RuntimeError):
     """The tables were saved, but the report could not be drawn."""
 
 
-def check_writable(folder: Path) -> None:
-    """Raise now if files could not be written in `folder`, which need not exist yet."""
-    try:
-        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-        if not nearest.is_dir():
-            raise InputError(f"cannot write to {folder}: {nearest} is not a folder; choose another")
-        with suppress(FileNotFoundError):
-            folder.stat()  # raises for a name that is too long
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(
-            f"cannot write to {folder}: {error.strerror}; choose another folder"
-        ) from error
-
-
-def check_destination(folder: Path, *, overwrite: bool, names: Iterable[str] = ()) -> None:
-    """Raise now if a result with the files `names` could not be saved in `folder` later."""
-    check_writable(folder)
-    if folder.is_dir():
-        with opened(folder):
-            _check_room(folder, overwrite, names)
-
-
 def save(
     result: Result,
     folder: str | os.PathLike[str],
     *,
     overwrite: bool = False,
-    report: bool = True,
+    draw: Callable[[Result, Path], None] | None = None,
     keep_figures: bool = False,
 ) -> Path:
-    """Write `result` to `folder`, as `Result.save`. `keep_figures` if they still show it."""
+    """Write `result` to `folder`, as `Result.save`.
+
+    `draw` writes its report to a file. `keep_figures` if those in the folder still show it.
+    """
     folder = Path(folder).expanduser()
     check_destination(folder, overwrite=overwrite)
     failure = None
     with draft_for(folder) as draft:
-        earlier = _own_files(folder)
-        place = partial(_place, draft, folder, earlier)
+        occupant = Occupant(folder)
+        earlier, place = occupant.files, partial(_place, draft, occupant)
         record = _write_fields(result, place)
         if getattr(result, "tree", None) is not None and hasattr(result, "newick"):
             place("tree.nwk")[1].write_text(result.newick() + "\n", encoding="utf-8")
-        if report:
+        if draw is not None:
             try:
-                _draw_report(result, draft / REPORT)
+                draw(result, draft / REPORT)
             except Exception as error:
                 if earlier and isinstance(error, OSError) and error.errno in _NO_ROOM:
                     raise  # an earlier, whole result is worth more than one without its report
@@ -93,7 +69,7 @@ def save(
                 failure = error
         kept = [name for name in earlier if keep_figures and name.startswith(f"{FIGURES}/")]
         names = _write_record(draft, record, kept={name: earlier[name] for name in kept})
-        commit(draft, folder, lambda: _check_room(folder, overwrite, names))
+        commit(draft, folder, lambda: Occupant(folder).make_room(overwrite, names))
     if failure is not None:
         raise ReportError(
             f"the tables are saved in {folder}, but the report could not be drawn "
@@ -110,7 +86,7 @@ def add_files(folder: Path, write: Callable[[Result, Path], object]) -> list[Pat
     def check() -> None:
         if _read_record(folder) != record:
             raise InputError(f"another run has just changed {folder}; run this again")
-        _check_room(folder, True, names)
+        Occupant(folder).check_room(True, names)
 
     with draft_for(folder) as draft:
         write(result, draft)
@@ -153,9 +129,7 @@ def _load(folder: Path) -> tuple[Result, dict[str, Any]]:
         raise InputError(f"cannot read {error.filename or folder}: {error.strerror}") from error
     except (ValueError, TypeError, LookupError, AttributeError, ImportError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(
-            f"{folder / RECORD} is damaged ({cause}); restore it, or run the analysis again"
-        ) from error
+        raise InputError(f"{folder / RECORD} is damaged ({cause}); {_REMEDY}") from error
 
 
 def _read_record(folder: Path) -> dict[str, Any]:
@@ -176,9 +150,7 @@ def _locate(folder: Path, files: dict[str, str], name: str) -> Path:
     path = folder / name
     if not is_as_written(path, files[name]):
         cause = "was cut short or edited after it was saved" if path.exists() else "is missing"
-        raise InputError(
-            f"{folder} is damaged: {name} {cause}; restore it, or run the analysis again"
-        )
+        raise InputError(f"{folder} is damaged: {name} {cause}; {_REMEDY}")
     return path
 
 
@@ -220,51 +192,8 @@ def _write_record(draft: Path, record: dict[str, Any], kept: dict[str, str]) -> 
     return list(files)
 
 
-def _draw_report(result: Result, path: Path) -> None:
-    from gpuclust import report
-
-    if report.has_report(result):
-        report.write_report(result, path)
-
-
-def _place(draft: Path, folder: Path, earlier: dict[str, str], name: str) -> tuple[str, Path]:
-    def is_users(path: Path) -> bool:
-        return os.path.lexists(path) and not is_as_written(path, earlier.get(name))
-
-    while (draft / name).exists() or (name not in FIXED_NAMES and is_users(folder / name)):
-        stem, suffix = name.rsplit(".", 1)
-        name = f"{stem}.gpuclust.{suffix}"
+def _place(draft: Path, earlier: Occupant, name: str) -> tuple[str, Path]:
+    while (draft / name).exists() or earlier.is_users(name):
+        name = aside(name)
     (draft / name).parent.mkdir(exist_ok=True)
     return name, draft / name
-
-
-def _own_files(folder: Path) -> dict[str, str]:
-    """The files of the result in `folder`, if there is one, and their checksums."""
-    try:
-        return listed_files(json.loads((folder / RECORD).read_bytes()))
-    except FileNotFoundError:
-        return {}
-    except ValueError as error:
-        raise InputError(
-            f"{folder / RECORD} is damaged or was not written by gpuclust, so it will not be "
-            "replaced; move it away or choose another folder"
-        ) from error
-
-
-def _check_room(folder: Path, overwrite: bool, names: Iterable[str]) -> None:
-    own = _own_files(folder)
-    if own and not overwrite:
-        raise InputError(
-            f"{folder} already holds a result; choose another folder, or replace it with "
-            "--overwrite (in Python, overwrite=True)"
-        )
-    for name in names:
-        path = folder / name
-        if os.path.lexists(path.parent) and not path.parent.is_dir():
-            path = path.parent
-        elif not os.path.lexists(path) or (name in own and not path.is_dir()):
-            continue
-        raise InputError(
-            f"{path} was not written by gpuclust, so it will not be replaced; move it away or "
-            "choose another folder"
-        )

@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuclust.io.folder_kinds import class_name, find_class
 from gpuclust.io.folder_tables import read_columns, write_columns
 
 
@@ -97,21 +97,6 @@ def read_value(description: Any, locate: Callable[[str], Path]) -> Any:
 def part_name(whole: str, field: str) -> str:
     """``annotation_classes`` for ``annotation.classes``, but ``enrichment`` for its ``table``."""
     return whole if field == "table" else f"{whole}_{field}".lstrip("_")
-
-
-def class_name(value: Any) -> str:
-    """The name under which `find_class` finds the class of `value`."""
-    return f"{type(value).__module__}.{type(value).__qualname__}"
-
-
-def find_class(name: str) -> Any:
-    """One of gpuclust's own dataclasses, by its full name."""
-    module, _, short = name.rpartition(".")
-    if module.startswith("gpuclust.") and "._" not in name:
-        found = getattr(import_module(module), short, None)
-        if dataclasses.is_dataclass(found) and found.__module__ == module:
-            return found
-    raise ValueError(f"{name} is not a part of any result")
 
 
 def _is_matrix(table: pd.DataFrame) -> bool:

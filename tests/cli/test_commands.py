@@ -112,7 +112,7 @@ def test_bad_input_is_one_line_and_leaves_nothing(command, line, cause):
 
 
 def test_a_failed_report_still_gives_the_answer(command, monkeypatch):
-    monkeypatch.setattr("gpuclust.io.folder._draw_report", lambda *_: 1 / 0)
+    monkeypatch.setattr("gpuclust.result.draw_report", lambda *_: 1 / 0)
     _, out, err = command(QUICK.removesuffix("--no-report") + "--out out", status=1)
     assert "tables are saved in out" in err
     assert gpuclust.load("out").summary() in out

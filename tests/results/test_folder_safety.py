@@ -59,6 +59,23 @@ def test_a_users_file_with_a_fixed_name_is_refused(tmp_path, name):
     assert list(contents(tmp_path)) == [name]
 
 
+@pytest.mark.parametrize("length", [0, 5, 60, -40])
+def test_a_result_whose_record_was_cut_short_is_overwritten_and_nothing_is_lost(tmp_path, length):
+    (tmp_path / "labels.tsv").write_text("mine")
+    NEW.save(tmp_path, report=False)
+    whole = contents(tmp_path)
+    (tmp_path / "run.json").write_bytes(whole["run.json"][:length])
+    (tmp_path / "scores.tsv").write_text("edited")
+    with pytest.raises(InputError, match=r"damaged.*--overwrite"):
+        load(tmp_path)
+    with pytest.raises(InputError, match="already holds a result"):
+        NEW.save(tmp_path, report=False)
+    NEW.save(tmp_path, report=False, overwrite=True)
+    assert (tmp_path / "damaged-result-1" / "scores.tsv").read_text() == "edited"
+    shutil.rmtree(tmp_path / "damaged-result-1")
+    assert contents(tmp_path) == whole
+
+
 def test_a_record_cannot_remove_files_outside_its_folder(tmp_path):
     outside = tmp_path / "thesis.txt"
     outside.write_text("mine")
@@ -107,7 +124,7 @@ def full_disk(*_):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
-@pytest.mark.parametrize("where", ["os.fsync", "gpuclust.io.folder._draw_report"])
+@pytest.mark.parametrize("where", ["os.fsync", "gpuclust.result.draw_report"])
 def test_a_full_disk_keeps_the_earlier_result(tmp_path, monkeypatch, where):
     before = contents(OLD.save(tmp_path, report=False))
     monkeypatch.setattr(where, full_disk)
@@ -117,7 +134,7 @@ def test_a_full_disk_keeps_the_earlier_result(tmp_path, monkeypatch, where):
 
 
 def test_a_failed_report_keeps_the_tables(tmp_path, monkeypatch):
-    monkeypatch.setattr(folders, "_draw_report", lambda _, path: path.write_text("<ht") / 0)
+    monkeypatch.setattr("gpuclust.result.draw_report", lambda _, path: path.write_text("<ht") / 0)
     with pytest.raises(folders.ReportError, match="tables are saved"):
         NEW.save(tmp_path / "out")
     assert_same(NEW, load(tmp_path / "out"))
@@ -160,7 +177,7 @@ def edit_record(**changes):
         (lambda folder: (folder / "scores.tsv").unlink(), "scores.tsv is missing"),
         (lambda folder: os.truncate(folder / "membership.tsv", 19), "membership.tsv was cut"),
         (lambda folder: os.truncate(folder / "arrays/consensus.npy", 9), "consensus.npy was cut"),
-        (edit_record(format=2), "format 2, which is newer"),
+        (edit_record(format=3), "format 3, which is newer"),
         (edit_record(**{"class": "pathlib.Path"}), "not a part of any result"),
     ],
 )

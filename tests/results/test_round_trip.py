@@ -64,7 +64,14 @@ def test_ordinary_tables_are_plain(tmp_path):
 def test_run_json_has_the_documented_keys(tmp_path):
     small_result().save(tmp_path, report=False)
     record = json.loads((tmp_path / "run.json").read_text())
-    expected = {"format": 1, "version": "0.1.0", "backend": "numpy", "seed": 3, "k": 2}
+    expected = {
+        "format": 2,
+        "class": "stability",
+        "version": "0.1.0",
+        "backend": "numpy",
+        "seed": 3,
+        "k": 2,
+    }
     expected |= {"parameters": {"fractions": [0.5]}, "checksum": "abc"}
     assert {key: record[key] for key in expected} == expected
 
