@@ -10,9 +10,9 @@ import numpy as np
 import gpuclust
 from bench import matrices
 from bench.measure import Table, met, once, seconds, sized, spelled, timed
-from gpuclust.execution import running
+from gpuclust.runtime.execution import running
 from gpuclust.stability.analysis import FRACTIONS, REPLICATES
-from gpuclust.stability.distances import distances
+from gpuclust.stability.trees.distances import distances
 
 LEAST_GAIN, MOST_SLOWDOWN = 1.7, 10
 USUAL, LARGER, COMPENDIUM = sized(500, 10000), sized(1000, 20000), sized(15000, 500)

@@ -20,8 +20,8 @@ from bench.measure import (
     timed,
 )
 from gpuclust.report import write_report
-from gpuclust.stability.distances import METRICS
-from gpuclust.stability.trees import LINKAGES
+from gpuclust.stability.trees.distances import METRICS
+from gpuclust.stability.trees.linkage import LINKAGES
 
 COHORTS = [(88, 2308), (200, 5000), (500, 10000), (23, 30011), (331, 197)]
 COMPENDIA = [(2000, 50), (4000, 96), (15000, 500), (20011, 17), (307, 1013)]

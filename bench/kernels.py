@@ -15,7 +15,7 @@ from gpuclust.backends.launch import OPTIONS, kernels
 from gpuclust.backends.numpy_backend import NumpyBackend
 from gpuclust.backends.seam import SeedIndex
 from gpuclust.stability.analysis import FRACTIONS
-from gpuclust.stability.subsets import Plan
+from gpuclust.stability.scores.subsets import Plan
 from tests.emulator import EmulatedCupy
 from tests.emulator.launch import steps_run
 

@@ -5,7 +5,7 @@ from functools import cache
 import gpuclust
 from bench import matrices
 from bench.measure import Table, analysed, megabytes, met, seconds, sized, spelled
-from gpuclust.machine import parse_size
+from gpuclust.runtime.machine import parse_size
 
 SCORES = "stability --preset paper -k 4 --no-verdict"
 

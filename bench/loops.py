@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist, squareform
 from threadpoolctl import threadpool_limits
 
 from bench.measure import once
-from gpuclust.machine import usable_cores
+from gpuclust.runtime.machine import usable_cores
 
 SCIPY_NAMES = {"manhattan": "cityblock", "maximum": "chebyshev"}
 VARIANTS = ("processes", "threads", "threaded BLAS")

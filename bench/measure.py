@@ -62,7 +62,7 @@ def hardware():
     import psutil
     from threadpoolctl import threadpool_info
 
-    from gpuclust.machine import format_size, usable_cores
+    from gpuclust.runtime.machine import format_size, usable_cores
 
     details = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.measure import SCRATCH, WORK, completed
-from gpuclust.machine import usable_cores
+from gpuclust.runtime.machine import usable_cores
 
 VARIABLE = "GPUCLUST_BENCH_RSCRIPT"
 """Rscript programs to try first, separated as in PATH."""

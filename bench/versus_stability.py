@@ -7,10 +7,10 @@ import numpy as np
 import gpuclust
 from bench import loops, matrices, peers
 from bench.measure import COMPARISON, QUICK, Table, compared, once, require, sized, spelled, timed
-from gpuclust.machine import usable_cores
+from gpuclust.runtime.machine import usable_cores
 from gpuclust.stability.analysis import FRACTIONS, REPLICATES
 from gpuclust.stability.cohort import load_cohort
-from gpuclust.stability.subsets import Plan
+from gpuclust.stability.scores.subsets import Plan
 
 K = 10
 """More clusters than were planted, so that most scores are neither 0 nor 1."""

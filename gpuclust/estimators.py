@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, BiclusterMixin, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from gpuclust.biclustering.pipeline import find_biclusters
-from gpuclust.io.write_back import sign_matrix
-from gpuclust.matrix import as_matrix
+from gpuclust.biclustering.analysis import find_biclusters
+from gpuclust.data.matrix import as_matrix
+from gpuclust.io.results.write_back import sign_matrix
 from gpuclust.stability.analysis import FRACTIONS, cluster_stability
 
 __all__ = ["SambaBiclustering", "StabilityClustering"]

@@ -18,7 +18,7 @@ from gpuclust.version import __version__
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from gpuclust.prepare import Prepared
+    from gpuclust.data.prepare import Prepared
 
 Rng = int | np.random.Generator | None
 
@@ -101,7 +101,7 @@ class Tables:
     """The base of a saved dataclass, whose tables have the same types under every pandas."""
 
     def __post_init__(self) -> None:
-        from gpuclust.names import with_object_text
+        from gpuclust.data.names import with_object_text
 
         vars(self).update({name: with_object_text(value) for name, value in vars(self).items()})
 
@@ -138,7 +138,7 @@ class Result(Tables):
         -------
         The folder.
         """
-        from gpuclust.io.folder import save
+        from gpuclust.io.results.folder import save
 
         return save(self, folder, overwrite=overwrite, draw=draw_report if report else None)
 

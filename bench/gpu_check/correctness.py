@@ -17,18 +17,20 @@ from bench.anatomy import huge_module, scores
 from bench.gpu_check.speed import COHORT, EMULATED, subsets
 from bench.gpu_check.supervise import Row
 from bench.measure import ROOT, megabytes, met, seconds, sized, spelled
-from gpuclust import backends, machine
+from gpuclust import backends
 from gpuclust.backends.launch import kernels
-from gpuclust.execution import running
-from gpuclust.stability.distances import distances
-from gpuclust.stability.engine import MOST_BUFFER_BYTES
+from gpuclust.cli.self_test import run_checks
+from gpuclust.runtime import machine
+from gpuclust.runtime.execution import running
+from gpuclust.stability.scores.engine import MOST_BUFFER_BYTES
+from gpuclust.stability.trees.distances import distances
 
 WATCHDOG_SECONDS = 2
 
 
 def self_test(*_):
     def row():
-        checks = backends.self_test()
+        checks = run_checks()
         if failed := [name for name, passed in checks.items() if not passed]:
             return Row(f"not true: {'; '.join(failed)}", state="failed")
         return Row(f"{len(checks)} checks passed")

@@ -12,8 +12,9 @@ from bench.gpu_check.supervise import EMULATE_VARIABLE, Row
 from bench.measure import SCRATCH, analysed, met, once, seconds, sized, spelled, timed
 from gpuclust import backends
 from gpuclust.backends.numpy_backend import NumpyBackend
+from gpuclust.cli.self_test import run_checks
 from gpuclust.stability.analysis import FRACTIONS
-from gpuclust.stability.distances import METRICS
+from gpuclust.stability.trees.distances import METRICS
 from tests.backends.agreement import assert_same
 
 EMULATED = bool(os.environ.get(EMULATE_VARIABLE))
@@ -65,7 +66,7 @@ def _gist(result):
 def _load_numpy_backend():
     """Its loops are compiled or loaded on first use, which no row should pay for."""
     with backends.using(NumpyBackend()):
-        backends.self_test()
+        run_checks()
 
 
 def _scores(shape, replicates, metric="euclidean", limit=None):

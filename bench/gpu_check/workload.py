@@ -4,6 +4,7 @@ import sys
 
 import gpuclust
 from gpuclust import backends
+from gpuclust.cli.self_test import run_checks
 
 GENES = {"memcheck": 1500, "racecheck": 100}
 """How many of a matrix's genes each tool has time for."""
@@ -13,7 +14,7 @@ def main(tool, *files):
     backend = backends.active()
     backend.xp.cuda.set_allocator(None)  # Inside CuPy's pool, an overrun would go unseen.
     backend.cycles_per_launch //= 10  # So that searches pause and resume.
-    passed = all(backends.self_test().values())
+    passed = all(run_checks().values())
     for file in files:
         data = gpuclust.read_matrix(file)
         data = data.iloc[:, :: -(-data.shape[1] // GENES[tool])]

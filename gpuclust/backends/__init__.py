@@ -37,13 +37,6 @@ def describe() -> dict[str, str]:
     return {"backend": backend.name, "device": backend.device(), "reason": reason}
 
 
-def self_test() -> dict[str, bool]:
-    """Run each kernel on a small input, and say whether it gave the right answer."""
-    from gpuclust.self_test import run_checks
-
-    return run_checks()
-
-
 @contextmanager
 def using(backend: Backend) -> Iterator[Backend]:
     """Make `backend` the active one in the whole process, to compare it with another."""

@@ -10,7 +10,7 @@ import numpy as np
 from gpuclust.backends.launch import Launcher
 from gpuclust.backends.pinned import Reader
 from gpuclust.backends.seam import Array, Channel, Item, Out, SeedIndex, SubsetSearch, Tile, padded
-from gpuclust.execution import current, halving
+from gpuclust.runtime.execution import current, halving
 
 THREADS = 256
 WARP = 32

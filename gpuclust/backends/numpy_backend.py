@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuclust import machine
 from gpuclust.backends.cpu import distances, improve, seeds, weights
 from gpuclust.backends.cpu.lanes import WIDTH
 from gpuclust.backends.seam import Channel, Item, Out, SeedIndex, SubsetSearch, Tile, padded
-from gpuclust.execution import current, slices
+from gpuclust.backends.weight_tables import binomial_table, likelihood_table
+from gpuclust.runtime import machine
+from gpuclust.runtime.execution import current, slices
 
 GENES_PER_TASK = 1024
 CLIMBS_PER_SEARCH, FORCED_PER_SEARCH = 4, 8
@@ -97,7 +98,7 @@ class NumpyBackend:
 
     def binomial_weights(self, edges: np.ndarray, density: float) -> np.ndarray:
         gene_class, condition_class = (np.zeros(side, np.int32) for side in edges.shape)
-        return _look_up(edges, gene_class, condition_class, *weights.binomial_table(density))
+        return _look_up(edges, gene_class, condition_class, *binomial_table(density))
 
     def likelihood_weights(
         self,
@@ -107,7 +108,7 @@ class NumpyBackend:
         chance: np.ndarray,
         p_c: float,
     ) -> np.ndarray:
-        return _look_up(edges, gene_class, condition_class, *weights.likelihood_table(chance, p_c))
+        return _look_up(edges, gene_class, condition_class, *likelihood_table(chance, p_c))
 
     def heaviest_subsets(
         self, index: SeedIndex, by_gene: np.ndarray, tasks: np.ndarray, search: SubsetSearch

@@ -1,1 +1,1 @@
-"""SAMBA biclustering: graph -> weights -> seeds -> improve -> select -> significance -> orient."""
+"""Which genes respond together? `analysis.find_biclusters` names the steps."""

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.biclustering.options import Options
+from gpuclust.data.matrix import shape_of
+from gpuclust.data.prepare import Prepared, prepare
 from gpuclust.errors import InputError
-from gpuclust.execution import current
-from gpuclust.machine import format_size
-from gpuclust.matrix import shape_of
-from gpuclust.names import counted, listed
-from gpuclust.prepare import Prepared, prepare
+from gpuclust.phrases import counted, listed
+from gpuclust.runtime.execution import current
+from gpuclust.runtime.machine import format_size
 
 USUAL_MIN_VALUES = 10
 _GENES_PER_TASK = 256

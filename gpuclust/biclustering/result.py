@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from gpuclust.biclustering.attachments import (
+    SIGNIFICANCE_LEVEL,
+    Annotation,
+    Enrichment,
+    RandomGraphControl,
+)
 from gpuclust.errors import InputError
 from gpuclust.result import Result
 
-if TYPE_CHECKING:
-    from gpuclust.biclustering.control import RandomGraphControl
-    from gpuclust.evaluation.annotation import Annotation
-    from gpuclust.evaluation.enrichment import Enrichment
-
-SIGNIFICANCE_LEVEL = 0.05
 BICLUSTERS_IN_SUMMARY = 10
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 from gpuclust.biclustering.found import Found
 from gpuclust.biclustering.levels import Levels
 from gpuclust.biclustering.result import BiclusterResult, Excerpt
-from gpuclust.compiled import compiled
-from gpuclust.execution import current
 from gpuclust.result import RunInfo
+from gpuclust.runtime.compiled import compiled
+from gpuclust.runtime.execution import current
 
 BICLUSTERS_SHOWN = 200
 GENES_SHOWN = 60

@@ -14,13 +14,13 @@ import pandas as pd
 import gpuclust
 from gpuclust.cli import interrupts
 from gpuclust.cli.terminal import Progress, show, show_list
+from gpuclust.data.matrix import Matrix
 from gpuclust.errors import GpuclustError, InputError
-from gpuclust.execution import running
-from gpuclust.io.folder import ReportError
-from gpuclust.io.folder_destination import REPORT, check_destination
-from gpuclust.io.matrices import Source
-from gpuclust.matrix import Matrix
+from gpuclust.io.readers.matrices import Source
+from gpuclust.io.results.destination import REPORT, check_destination
+from gpuclust.io.results.folder import ReportError
 from gpuclust.result import Result
+from gpuclust.runtime.execution import running
 
 READING = ("samples_in_rows", "layer", "sheet", "decimal", "encoding")
 SECONDS_TO_CONNECT = 10

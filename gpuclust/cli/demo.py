@@ -10,10 +10,10 @@ import gpuclust
 from gpuclust.cli import analyses
 from gpuclust.cli.parser import parse
 from gpuclust.cli.terminal import show
+from gpuclust.data.simulate import simulate_cohort
 from gpuclust.errors import InputError
-from gpuclust.io.export import gmt_text, write_file
-from gpuclust.io.folder_destination import check_destination
-from gpuclust.simulate import simulate_cohort
+from gpuclust.io.results.destination import check_destination
+from gpuclust.io.results.export import gmt_text, write_file
 
 
 def demo(out: Path = Path("gpuclust-demo"), overwrite: bool = False, **options: Any) -> None:

@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import gpuclust
-from gpuclust import backends, machine
+from gpuclust import backends
 from gpuclust.cli.terminal import Progress, show, show_list
-from gpuclust.execution import running
+from gpuclust.runtime import machine
+from gpuclust.runtime.execution import running
 
 
 def inspect(matrix: Path, labels: Path | None = None, **reading: Any) -> None:
     from gpuclust.cli.analyses import read_inputs
-    from gpuclust.inspection import inspect_matrix
-    from gpuclust.names import counted, listed
+    from gpuclust.data.inspection import inspect_matrix
+    from gpuclust.phrases import counted, listed
 
     with Progress(quiet=False).shown() as progress, running():
         progress(f"Reading {matrix.name}")
@@ -50,9 +51,11 @@ def info(test: bool = True) -> int:
     )
     if not test:
         return 0
+    from gpuclust.cli.self_test import run_checks
+
     with Progress(quiet=False).shown() as progress, running(progress=progress):
         progress("Testing")
-        checks = backends.self_test()
+        checks = run_checks()
     show_list("Self-test:", (f"{name}: {'ok' if ok else 'FAILED'}" for name, ok in checks.items()))
     return 0 if all(checks.values()) else 1
 

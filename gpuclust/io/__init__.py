@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpuclust.io.label_files import read_labels
-    from gpuclust.io.matrices import Source, read_matrix, read_source
+    from gpuclust.io.readers.label_files import read_labels
+    from gpuclust.io.readers.matrices import Source, read_matrix, read_source
 
 __all__ = ["Source", "read_labels", "read_matrix", "read_source"]
 
@@ -14,4 +14,4 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = "label_files" if name == "read_labels" else "matrices"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.readers.{module}"), name)

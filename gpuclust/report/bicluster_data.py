@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.biclustering.result import BiclusterResult
-from gpuclust.evaluation import Correspondence, cell_jaccard, correspondence
-from gpuclust.evaluation.known_classes import MATCHED_BELOW
 from gpuclust.report import drawing
 from gpuclust.report.bicluster_figures import condition_labels, level_key
 from gpuclust.report.numbers import p_text
 from gpuclust.report.tracks import annotation_tracks
+from gpuclust.study import Correspondence, cell_jaccard, correspondence
+from gpuclust.study.known_classes import MATCHED_BELOW
 
 MOST_ROWS = 1000
 MEMBER_BYTES = 4_000_000

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gpuclust.biclustering.control import RandomGraphControl
+from gpuclust.biclustering.attachments import RandomGraphControl
 from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.evaluation import Correspondence, correspondence
-from gpuclust.evaluation.incidence import axis_incidence
 from gpuclust.report import drawing
 from gpuclust.report.tracks import MOST_TRACKS, annotation_tracks, draw_tracks, groupings
+from gpuclust.study import Correspondence, correspondence
+from gpuclust.study.incidence import axis_incidence
 
 BEST_SHOWN = 30
 REFERENCE_SHUFFLES = 20

@@ -16,14 +16,14 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 
-from gpuclust.biclustering.control import RandomGraphControl
+from gpuclust.biclustering.attachments import RandomGraphControl
 from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.evaluation import Correspondence
 from gpuclust.report import bicluster_figures, stability_figures
 from gpuclust.report.dendrogram import plot_dendrogram
 from gpuclust.result import Result
 from gpuclust.stability.results import ConsensusResult, StabilityResult
+from gpuclust.study import Correspondence
 
 Figures = dict[str, Callable[[], Axes]]
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import gpuclust
 from gpuclust.biclustering.result import BiclusterResult
-from gpuclust.names import counted
+from gpuclust.phrases import counted
 from gpuclust.result import Result
-from gpuclust.stability import ben_hur, options, verdict
+from gpuclust.stability import options
 from gpuclust.stability.results import BootstrapResult, ConsensusResult, KEstimate, StabilityResult
+from gpuclust.stability.subtypes import ben_hur, verdict
 
 REFERENCES = {
     "Ben-Hur et al. 2002": "Ben-Hur A, Elisseeff A, Guyon I (2002). A stability based method for "

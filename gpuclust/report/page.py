@@ -11,9 +11,10 @@ from typing import Any
 
 import jinja2
 
-from gpuclust.biclustering.result import SIGNIFICANCE_LEVEL, BiclusterResult
+from gpuclust.biclustering.attachments import SIGNIFICANCE_LEVEL
+from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.names import counted
+from gpuclust.phrases import counted
 from gpuclust.report import drawing, methods
 from gpuclust.report.bicluster_data import browser_data, table_rows
 from gpuclust.report.bicluster_figures import BEST_SHOWN, known_classes

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.patches import Patch
 
-from gpuclust.labels import is_measurement
+from gpuclust.data.labels import is_measurement
 from gpuclust.report import drawing
 
 MOST_TRACKS = 4

@@ -1,1 +1,1 @@
-"""Cluster stability: subsets -> distances -> trees -> scores; the choice of k; the verdict."""
+"""Which clusters of samples are real? `analysis.cluster_stability` names the steps."""

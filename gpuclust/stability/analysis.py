@@ -10,15 +10,10 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from gpuclust.errors import InputError
-from gpuclust.execution import running
-from gpuclust.names import listed
+from gpuclust.phrases import listed
 from gpuclust.result import Rng
-from gpuclust.stability import describe
-from gpuclust.stability.choose_k import K_RULES, choose_k
+from gpuclust.runtime.execution import running
 from gpuclust.stability.cohort import PAIR_BYTES, Cohort, check_k, load_cohort, subset_size
-from gpuclust.stability.groups import find_groups
-from gpuclust.stability.intervals import interval_columns
-from gpuclust.stability.neighbours import FEWEST_SAMPLES
 from gpuclust.stability.options import (
     Options,
     check_choice,
@@ -26,13 +21,18 @@ from gpuclust.stability.options import (
     check_fraction,
     resources_in,
 )
-from gpuclust.stability.partitions import renumbered, silhouettes
-from gpuclust.stability.reference import REFERENCES
 from gpuclust.stability.results import KEstimate, StabilityResult
-from gpuclust.stability.scores import Details, score_clusters
-from gpuclust.stability.structure import Structure, find_structure
-from gpuclust.stability.trees import checked_tree, cut_tree, tree_table
-from gpuclust.stability.verdict import NOT_TESTED, OUTLIER, judge_clusters
+from gpuclust.stability.scores.intervals import interval_columns
+from gpuclust.stability.scores.recovery import Details, score_clusters
+from gpuclust.stability.subtypes import describe
+from gpuclust.stability.subtypes.choose_k import K_RULES, choose_k
+from gpuclust.stability.subtypes.groups import find_groups
+from gpuclust.stability.subtypes.neighbours import FEWEST_SAMPLES
+from gpuclust.stability.subtypes.reference import REFERENCES
+from gpuclust.stability.subtypes.structure import Structure, find_structure
+from gpuclust.stability.subtypes.verdict import NOT_TESTED, OUTLIER, judge_clusters
+from gpuclust.stability.trees.linkage import checked_tree, cut_tree, tree_table
+from gpuclust.stability.trees.partitions import renumbered, silhouettes
 
 FRACTIONS = (0.85, 0.75, 0.5, 0.25)
 REPLICATES = 100

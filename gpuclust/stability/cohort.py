@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuclust import machine
+from gpuclust.data.labels import match_labels
+from gpuclust.data.matrix import as_matrix
+from gpuclust.data.prepare import Prepared, prepare
+from gpuclust.data.robust import CLIP_SDS, FEWEST_GENES_TO_CENTRE, make_robust
 from gpuclust.errors import InputError
-from gpuclust.execution import current
-from gpuclust.labels import match_labels
-from gpuclust.matrix import as_matrix
-from gpuclust.names import counted
-from gpuclust.prepare import Prepared, prepare
+from gpuclust.phrases import counted
 from gpuclust.result import Rng, RunInfo, resolve_rng
-from gpuclust.stability.distances import RANKED_BYTES, distances
-from gpuclust.stability.methods import Method, choose_method
+from gpuclust.runtime import machine
+from gpuclust.runtime.execution import current
 from gpuclust.stability.options import Options, settings_of
-from gpuclust.stability.resampling import among
-from gpuclust.stability.robust import CLIP_SDS, FEWEST_GENES_TO_CENTRE, make_robust
-from gpuclust.stability.trees import sample_count
+from gpuclust.stability.trees.distances import RANKED_BYTES, distances
+from gpuclust.stability.trees.linkage import sample_count
+from gpuclust.stability.trees.methods import Method, choose_method
+from gpuclust.stability.trees.resampling import among
 
 PREPARATION = ("transform", "top_genes", "labels", "batch", "batch_scale")
 # Condensed float64 matrices alive at the peak: the data's, one being clustered, a square one.

@@ -6,11 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from gpuclust.data.prepare import SCALES
 from gpuclust.errors import InputError
-from gpuclust.execution import Resources
-from gpuclust.prepare import SCALES
-from gpuclust.stability.distances import METRICS
-from gpuclust.stability.trees import LINKAGES
+from gpuclust.runtime.execution import Resources
+from gpuclust.stability.trees.distances import METRICS
+from gpuclust.stability.trees.linkage import LINKAGES
 
 
 class Options(Resources, total=False):
@@ -29,7 +29,7 @@ class Options(Resources, total=False):
     scale : {"robust", "genes", "center", "none"}
         "robust" centres genes and samples, and clips each gene at 4 robust standard deviations.
     transform, top_genes, labels, batch, batch_scale, layer, samples_in_rows
-        As in `gpuclust.prepare.prepare`. The default keeps the 2,000 most variable genes.
+        As in `gpuclust.data.prepare.prepare`. The default keeps the 2,000 most variable genes.
     """
 
     preset: str | None

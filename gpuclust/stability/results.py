@@ -10,7 +10,7 @@ import pandas as pd
 from gpuclust.errors import InputError
 from gpuclust.result import Result
 from gpuclust.stability import wording
-from gpuclust.stability.newick import newick
+from gpuclust.stability.trees.newick import newick
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gpuclust.names import counted, listed
-from gpuclust.stability.structure import STRUCTURE_ALPHA
-from gpuclust.stability.verdict import NOT_TESTED, OUTLIER, SUPPORTED
+from gpuclust.phrases import counted, listed
+from gpuclust.stability.subtypes.structure import STRUCTURE_ALPHA
+from gpuclust.stability.subtypes.verdict import NOT_TESTED, OUTLIER, SUPPORTED
 
 if TYPE_CHECKING:
     from gpuclust.result import Result

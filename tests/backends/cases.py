@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from gpuclust.backends.seam import MISSING
-from gpuclust.biclustering.graph import Graph
+from gpuclust.biclustering.samba.graph import Graph
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 

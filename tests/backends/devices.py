@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gpuclust import backends
 from gpuclust.backends.cupy_backend import CupyBackend
-from gpuclust.execution import running
+from gpuclust.runtime.execution import running
 from tests.emulator import EmulatedCupy
 from tests.emulator.launch import under_asan
 

@@ -7,7 +7,7 @@ import pytest
 
 import gpuclust
 from gpuclust.backends.cupy_backend import CupyBackend
-from gpuclust.stability.distances import distances
+from gpuclust.stability.trees.distances import distances
 from tests.backends.devices import REAL_GPU, Limits, on
 from tests.emulator import EmulatedCupy
 

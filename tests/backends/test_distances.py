@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpuclust.stability.distances import METRICS, distances
-from gpuclust.stability.engine import map_subsets
-from gpuclust.stability.subsets import Plan
+from gpuclust.stability.scores.engine import map_subsets
+from gpuclust.stability.scores.subsets import Plan
+from gpuclust.stability.trees.distances import METRICS, distances
 from tests.backends import oracles
 from tests.backends.cases import expression, generators
 from tests.backends.devices import examples, limits, on, size

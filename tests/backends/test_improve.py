@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from gpuclust.biclustering.graph import Graph
-from gpuclust.biclustering.improve import improve
-from gpuclust.biclustering.seeds import Seeds
-from gpuclust.biclustering.weights import edge_weights
+from gpuclust.biclustering.samba.graph import Graph
+from gpuclust.biclustering.samba.improve import improve
+from gpuclust.biclustering.samba.seeds import Seeds
+from gpuclust.biclustering.samba.weights import edge_weights
 from tests.backends import oracles
 from tests.backends.cases import generators, weighted_graphs
 from tests.backends.devices import Limits, examples, limits, on, size

@@ -8,14 +8,14 @@ from numpy.testing import assert_array_equal
 import gpuclust
 from gpuclust.backends import pinned
 from gpuclust.backends.cupy_backend import CupyBackend
-from gpuclust.biclustering.graph import response_graph
-from gpuclust.biclustering.improve import improve
-from gpuclust.biclustering.seeds import heaviest_bicliques
-from gpuclust.biclustering.weights import binomial_weights
+from gpuclust.biclustering.samba.graph import response_graph
+from gpuclust.biclustering.samba.improve import improve
+from gpuclust.biclustering.samba.seeds import heaviest_bicliques
+from gpuclust.biclustering.samba.weights import binomial_weights
 from gpuclust.cli import run
-from gpuclust.stability.distances import RANKED_BYTES, distances
-from gpuclust.stability.engine import map_subsets
-from gpuclust.stability.subsets import Plan
+from gpuclust.stability.scores.engine import map_subsets
+from gpuclust.stability.scores.subsets import Plan
+from gpuclust.stability.trees.distances import RANKED_BYTES, distances
 from tests.backends.devices import REAL_GPU, Limits, on
 from tests.emulator import EmulatedCupy
 
@@ -101,7 +101,7 @@ def test_spearmans_set_up_keeps_to_the_budget():
 @pytest.mark.parametrize("lockable", [10**9, 0])
 def test_only_what_is_being_clustered_is_pinned_and_pinning_may_fail(cpu, monkeypatch, lockable):
     monkeypatch.setattr(pinned, "WORTH_PINNING", 1)
-    monkeypatch.setattr("gpuclust.stability.engine.PAIRS_PER_TASK", 1)
+    monkeypatch.setattr("gpuclust.stability.scores.engine.PAIRS_PER_TASK", 1)
     with on(cpu):
         expected = subset_distances()
     cupy, matrix = EmulatedCupy(lockable=lockable), 8 * expected.shape[-1]

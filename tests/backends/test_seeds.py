@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from gpuclust.biclustering.graph import Graph
-from gpuclust.biclustering.seeds import heaviest_bicliques
-from gpuclust.biclustering.weights import edge_weights
+from gpuclust.biclustering.samba.graph import Graph
+from gpuclust.biclustering.samba.seeds import heaviest_bicliques
+from gpuclust.biclustering.samba.weights import edge_weights
 from tests.backends import oracles
 from tests.backends.cases import weighted_graphs
 from tests.backends.devices import Limits, examples, limits, on, size

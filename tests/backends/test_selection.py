@@ -12,6 +12,7 @@ from gpuclust import backends
 from gpuclust.backends import selection
 from gpuclust.backends.cupy_backend import CupyBackend
 from gpuclust.backends.launch import kernels
+from gpuclust.cli.self_test import run_checks
 from gpuclust.errors import BackendError
 from tests.backends.devices import REAL_GPU, on
 from tests.emulator import EmulatedCupy
@@ -147,7 +148,7 @@ def test_the_self_test_passes_on_both_backends(cpu, gpu):
     for backend in (cpu, gpu):
         with on(backend):
             assert backends.backend_name() == backend.name
-            checks = backends.self_test()
+            checks = run_checks()
         assert checks
         assert [name for name, passed in checks.items() if not passed] == []
 
@@ -161,6 +162,6 @@ def test_the_self_test_runs_every_kernel_and_notices_a_wrong_one():
         correct(weights, sums, largest) + 1e-6 * largest
     )
     with on(backend):
-        failed = [name for name, passed in backends.self_test().items() if not passed]
+        failed = [name for name, passed in run_checks().items() if not passed]
     assert failed == ["maximum distances match the numpy backend"]
     assert cupy.device.launched.keys() == kernels().keys()

@@ -6,7 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from gpuclust.biclustering.weights import EdgeProbability, binomial_weights, likelihood_weights
+from gpuclust.biclustering.samba.weights import (
+    EdgeProbability,
+    binomial_weights,
+    likelihood_weights,
+)
 from gpuclust.errors import InputError
 from tests.backends import oracles
 from tests.backends.cases import generators, graphs

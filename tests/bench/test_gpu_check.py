@@ -58,7 +58,7 @@ def test_missing_packages_are_named_at_once(monkeypatch, capsys):
 
 
 def test_a_failed_self_test_names_its_checks():
-    with mock.patch("gpuclust.backends.self_test", lambda: {"weights match": False, "b": True}):
+    with mock.patch.object(correctness, "run_checks", lambda: {"weights match": False, "b": True}):
         row = correctness.self_test()["self-test"]()
     assert (row.state, row.result) == ("failed", "not true: weights match")
 

@@ -9,17 +9,23 @@ from scipy.stats import rankdata
 
 from bench import bicluster_sets as sets
 from gpuclust.backends.numpy_backend import NumpyBackend
-from gpuclust.biclustering import evidence, modules
-from gpuclust.biclustering.background import fit_background
-from gpuclust.biclustering.candidate import Candidate
-from gpuclust.biclustering.directions import Directions
-from gpuclust.biclustering.effects import condition_effects
-from gpuclust.biclustering.evidence import Unexplained, search_cost
-from gpuclust.biclustering.graded import with_conditions
-from gpuclust.biclustering.growth import on_device
-from gpuclust.biclustering.null import log_choose
-from gpuclust.biclustering.polish import Polisher
-from gpuclust.biclustering.responses import STEPS_PER_SD, normal_scores, score_ladder, standardise
+from gpuclust.biclustering.modules import cores as modules
+from gpuclust.biclustering.modules import evidence
+from gpuclust.biclustering.modules.background import fit_background
+from gpuclust.biclustering.modules.candidate import Candidate
+from gpuclust.biclustering.modules.directions import Directions
+from gpuclust.biclustering.modules.effects import condition_effects
+from gpuclust.biclustering.modules.evidence import Unexplained, search_cost
+from gpuclust.biclustering.modules.graded import with_conditions
+from gpuclust.biclustering.modules.growth import on_device
+from gpuclust.biclustering.modules.polish import Polisher
+from gpuclust.biclustering.modules.responses import (
+    STEPS_PER_SD,
+    normal_scores,
+    score_ladder,
+    standardise,
+)
+from gpuclust.biclustering.samba.null import log_choose
 from tests.backends.devices import Limits, on
 
 

@@ -65,7 +65,7 @@ def test_batches_do_not_change_the_heaviest_subgraphs(monkeypatch):
     rng = np.random.default_rng(0)
     weights, signs = rng.integers(-3, 5, (6, 9)), rng.choice([-1, 1], (6, 9))
     whole = exact_subgraphs(weights, signs, k=30)
-    monkeypatch.setattr("gpuclust.biclustering.exact._SUMS_PER_BATCH", 100)
+    monkeypatch.setattr("gpuclust.biclustering.samba.exact._SUMS_PER_BATCH", 100)
     assert exact_subgraphs(weights, signs, k=30) == whole
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpuclust.biclustering.graph import MISSING, response_graph, strongest_responses
+from gpuclust.biclustering.samba.graph import MISSING, response_graph, strongest_responses
 
 
 @pytest.mark.parametrize("max_degree", [1, 5, 29, 30])

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuclust import InputError, binomial_tail, binomial_tail_bound
-from gpuclust.biclustering import null
-from gpuclust.biclustering.graph import MISSING, Graph
-from gpuclust.biclustering.weights import UNIT, binomial_weights
-from gpuclust.execution import running
+from gpuclust.biclustering.samba import null
+from gpuclust.biclustering.samba.graph import MISSING, Graph
+from gpuclust.biclustering.samba.weights import UNIT, binomial_weights
+from gpuclust.runtime.execution import running
 
 
 def uneven_graph(genes, conditions, missing=0.0, seed=0):
@@ -118,7 +118,7 @@ def test_a_missing_value_is_not_a_non_edge():
 
 
 def test_sampling_does_not_depend_on_threads(monkeypatch):
-    monkeypatch.setattr("gpuclust.biclustering.graph.CELLS_PER_TASK", 100)
+    monkeypatch.setattr("gpuclust.biclustering.samba.graph.CELLS_PER_TASK", 100)
     graph, tables = uneven_graph(61, 20, 0.1), []
     for threads in (1, 3):
         with running(threads=threads):

@@ -7,8 +7,9 @@ import scipy.sparse
 
 import gpuclust
 from gpuclust import InputError, find_biclusters, random_graph_control, weighted_graph
-from gpuclust.biclustering import options, paper
-from gpuclust.biclustering.control import shuffle_responses
+from gpuclust.biclustering import options
+from gpuclust.biclustering.samba import paper
+from gpuclust.biclustering.samba.control import shuffle_responses
 
 GENE_SIGNS = pd.Series(np.where(np.arange(60) < 40, 1, -1)).add_prefix("g")
 CONDITION_SIGNS = pd.Series([1, 1, 1, 1, 1, -1, -1]).add_prefix("c")

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuclust.biclustering.found import Found, orient
-from gpuclust.biclustering.select import filter_overlaps
-from gpuclust.execution import running
+from gpuclust.biclustering.samba.select import filter_overlaps
+from gpuclust.runtime.execution import running
 
 
 def families(count, genes, conditions, seed):

@@ -4,16 +4,16 @@ from itertools import product
 import numpy as np
 import pytest
 
-from gpuclust.biclustering import paper
-from gpuclust.biclustering.graph import MISSING
 from gpuclust.biclustering.options import resolve_options
-from gpuclust.biclustering.significance import (
+from gpuclust.biclustering.samba import paper
+from gpuclust.biclustering.samba.graph import MISSING
+from gpuclust.biclustering.samba.significance import (
     GRID,
     gene_weight_distributions,
     log10_tails,
     significance,
 )
-from gpuclust.biclustering.weights import likelihood_table
+from gpuclust.biclustering.samba.weights import likelihood_table
 
 
 def fitted(signed, genes=400, conditions=40, missing=0.0):

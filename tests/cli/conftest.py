@@ -5,7 +5,7 @@ import pytest
 
 from gpuclust import simulate_cohort
 from gpuclust.cli import run
-from gpuclust.io.export import gmt_text
+from gpuclust.io.results.export import gmt_text
 
 
 class Outcome(NamedTuple):

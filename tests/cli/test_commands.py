@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import gpuclust
-from gpuclust import checkpoint
 from gpuclust.cli.parser import build_parser
-from gpuclust.io.export import write_file
-from gpuclust.io.folder import add_files
+from gpuclust.io.results.export import write_file
+from gpuclust.io.results.folder import add_files
+from gpuclust.runtime import checkpoint
 from tests.results.examples import assert_same, contents
 
 QUICK = "stability matrix.tsv -k 3 --no-verdict --replicates 10 --no-report"
@@ -124,7 +124,7 @@ def test_a_run_resumes_to_the_same_result(command, monkeypatch):
     undisturbed = contents(Path("out").rename("undisturbed"))
     with monkeypatch.context() as patch:
         patch.setattr(checkpoint, "WORTH_SAVING", -1)
-        patch.setattr("gpuclust.io.folder.save", lambda *_, **__: 1 / 0)
+        patch.setattr("gpuclust.io.results.folder.save", lambda *_, **__: 1 / 0)
         assert "ZeroDivisionError" in command(line, status=1).err
     assert "Resuming" in command(line).err
     assert contents(Path("out")) == undisturbed
@@ -174,7 +174,7 @@ def test_inspect_shows_what_was_read_and_what_is_wrong(command, small):
 
 @pytest.mark.parametrize(("passes", "status", "word"), [(True, 0, "ok"), (False, 1, "FAILED")])
 def test_info_reports_the_backend_and_its_self_test(command, monkeypatch, passes, status, word):
-    monkeypatch.setattr("gpuclust.backends.self_test", lambda: {"distances": passes})
+    monkeypatch.setattr("gpuclust.cli.self_test.run_checks", lambda: {"distances": passes})
     out = command("info", status).out
     assert f"backend:  {gpuclust.backend_name()}" in out
     assert f"distances: {word}" in out

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from gpuclust.inspection import inspect_matrix
-from gpuclust.prepare import prepare
+from gpuclust.data.inspection import inspect_matrix
+from gpuclust.data.prepare import prepare
 
 
 def logged(shape=(30, 2000)):

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuclust import InputError
-from gpuclust.execution import running
-from gpuclust.io import read_matrix, read_source, table
+from gpuclust.io import read_matrix, read_source
+from gpuclust.io.readers import table
+from gpuclust.runtime.execution import running
 
 HEADER = "gene\tx\ty\tz\n"
 BODY = "TP53\t1.5\t2000.25\t-3\nNA\t4\t5.25\t6\nMAX\t7\t\t9.75\n"

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from gpuclust import InputError
-from gpuclust.execution import running
+from gpuclust.data.prepare import prepare
 from gpuclust.io import read_labels, read_matrix, read_source
-from gpuclust.prepare import prepare
+from gpuclust.runtime.execution import running
 from tests.input.files import CLASSES, GENES, LABELS, MATRICES, MATRIX, SAMPLES, TEXTS, write
 
 SCRAPS = [b"", b"\t", b"\n", b'"', b",", b";", b"#", b" ", b"-", b"x", b"9", b"\0", b"\xff", b"\r"]

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from gpuclust import InputError
+from gpuclust.data.labels import class_columns, is_measurement, match_labels
+from gpuclust.data.prepare import prepare
 from gpuclust.io import read_labels
-from gpuclust.labels import class_columns, is_measurement, match_labels
-from gpuclust.prepare import prepare
 
 SAMPLES = pd.Index(["a-1", "b-2", "c-3", "d-4"], name="sample")
 CLASSES = ["x", "x", "y", "y"]

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from gpuclust import InputError, matrix
-from gpuclust.execution import running
-from gpuclust.prepare import prepare
+from gpuclust import InputError
+from gpuclust.data import matrix
+from gpuclust.data.prepare import prepare
+from gpuclust.runtime.execution import running
 
 COUNTS = np.random.default_rng(0).poisson(np.geomspace(1, 5000, 60), size=(12, 60))
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from gpuclust import InputError
-from gpuclust.inspection import inspect_matrix
+from gpuclust.data.inspection import inspect_matrix
+from gpuclust.data.prepare import prepare
 from gpuclust.io import read_labels, read_matrix, read_source
-from gpuclust.prepare import prepare
 
 REFUSED = {
     "geo_GSE99709_series_matrix.txt.gz": "no table of values.*GSE99709_Stat3RNA-Seq-counts.csv.gz",

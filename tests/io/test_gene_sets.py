@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpuclust.errors import InputError
-from gpuclust.io.gene_sets import read_gene_sets
+from gpuclust.io.readers.gene_sets import read_gene_sets
 
 GMT = "first\tabout it\tA\tB\tNA\nsecond\t\tB\tC\n"
 OBO = """format-version: 1.2

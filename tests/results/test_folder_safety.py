@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from gpuclust import InputError, load
-from gpuclust.io import folder as folders
-from gpuclust.io import folder_commit
+from gpuclust.io.results import commit as folder_commit
+from gpuclust.io.results import folder as folders
 from tests.results.examples import assert_same, contents, small_result
 
 OLD = small_result(k=2, consensus=np.eye(3))

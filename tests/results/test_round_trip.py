@@ -11,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import gpuclust
-from gpuclust.io.folder_tables import read_columns, write_columns
+from gpuclust.io.results.tables import read_columns, write_columns
 from gpuclust.result import resolve_rng
 from tests.results.examples import RUN, assert_same, small_result
 

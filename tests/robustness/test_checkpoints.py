@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import gpuclust
-from gpuclust import checkpoint
-from gpuclust.execution import running
+from gpuclust.runtime import checkpoint
+from gpuclust.runtime.execution import running
 from tests.results.examples import assert_same
 from tests.robustness.cases import ANALYSES, matrix, undisturbed
 

@@ -12,11 +12,11 @@ import pytest
 from distributed import Client, LocalCluster
 
 import gpuclust
-from gpuclust import cluster as spreading
 from gpuclust.backends import active
+from gpuclust.backends.dask import jobs as spreading
+from gpuclust.backends.dask.crew import Crew
 from gpuclust.cli import run
-from gpuclust.crew import Crew
-from gpuclust.execution import current, running
+from gpuclust.runtime.execution import current, running
 from tests.results.examples import assert_same, contents
 from tests.robustness.cases import ANALYSES, matrix, undisturbed
 
@@ -90,7 +90,7 @@ def test_the_matrix_reaches_each_worker_once(client, tmp_path, monkeypatch):
     def traced(job, items):
         return spreading.spread(Traced(job), items)
 
-    monkeypatch.setattr("gpuclust.stability.engine.spread", traced)
+    monkeypatch.setattr("gpuclust.stability.scores.engine.spread", traced)
     before = tasks_done(client)
     gpuclust.cluster_stability(matrix(), 2, verdict=False, replicates=640, client=client)
     assert tasks_done(client) - before == 20
@@ -154,8 +154,8 @@ def test_tasks_are_sized_by_the_workers_backends(client, monkeypatch, here, ther
 def test_gpu_workers_on_one_host_share_its_cores(client):
     assert set(Crew(client).sharing.values()) == {2}
     with (
-        on_workers(client, "gpuclust.worker.backend_name", lambda: "cupy"),
-        on_workers(client, "gpuclust.machine.usable_cores", lambda: 16),
+        on_workers(client, "gpuclust.backends.dask.worker.backend_name", lambda: "cupy"),
+        on_workers(client, "gpuclust.runtime.machine.usable_cores", lambda: 16),
         running(client=client),
     ):
         assert [*spreading.spread(lambda _: [current().threads], range(4))] == [8] * 4

@@ -13,8 +13,8 @@ import gpuclust
 ONE_COMPILED_LOOP = """
 import numpy as np
 from gpuclust.cli.terminal import Progress
-from gpuclust.execution import running
-from gpuclust.stability.resampling import among
+from gpuclust.runtime.execution import running
+from gpuclust.stability.trees.resampling import among
 
 with running(threads=2, progress=Progress(quiet=False)) as run:
     print(*run.submit(among, np.arange(6.0), np.array([0, 2, 3])).result())

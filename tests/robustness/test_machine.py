@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import gpuclust
-from gpuclust import machine
+from gpuclust.runtime import machine
 from tests.robustness.cases import matrix
 
 GB = 10**9

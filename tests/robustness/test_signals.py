@@ -14,8 +14,9 @@ from tests.results.examples import contents
 # The moment is a point in a step's progress, so that nothing depends on the machine's speed.
 SIGNALLING = """
 import os, sys
-from gpuclust import checkpoint, cli
-from gpuclust.execution import Run
+from gpuclust import cli
+from gpuclust.runtime import checkpoint
+from gpuclust.runtime.execution import Run
 
 number, during, moment = int(sys.argv.pop(1)), sys.argv.pop(1), int(sys.argv.pop(1))
 checkpoint.WORTH_SAVING, report = -1, Run.report

@@ -8,9 +8,9 @@ import pytest
 from scipy.spatial.distance import squareform
 
 import gpuclust
-from gpuclust.stability.bootstrap import fit_scales
-from gpuclust.stability.distances import distances
-from gpuclust.stability.trees import cut_trees
+from gpuclust.stability.measures.bootstrap import fit_scales
+from gpuclust.stability.trees.distances import distances
+from gpuclust.stability.trees.linkage import cut_trees
 
 AS_IS = {"scale": "none", "transform": "none", "top_genes": "all"}
 

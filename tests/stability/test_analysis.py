@@ -112,8 +112,8 @@ def test_few_genes_and_exact_copies():
 
 
 def test_a_large_cohort_is_tested_on_a_subsample(monkeypatch):
-    monkeypatch.setattr("gpuclust.stability.structure.REFERENCE_SAMPLES", 24)
-    monkeypatch.setattr("gpuclust.stability.scores.CONSENSUS_SAMPLES", 10)
+    monkeypatch.setattr("gpuclust.stability.subtypes.structure.REFERENCE_SAMPLES", 24)
+    monkeypatch.setattr("gpuclust.stability.scores.recovery.CONSENSUS_SAMPLES", 10)
     result = cluster_stability(FRAME, replicates=2)
     assert finds_truth(result)
     assert result.consensus.shape == (10, 10)

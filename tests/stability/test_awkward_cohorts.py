@@ -8,10 +8,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import gpuclust
 from bench.stability_cohorts import COMPLICATIONS, complicated, planted, unclustered
-from gpuclust.stability import neighbours
-from gpuclust.stability.consolidation import consolidated, ward_tree_around
-from gpuclust.stability.factors import hiding_factors
-from gpuclust.stability.trees import checked_tree, cut_tree
+from gpuclust.stability.subtypes import neighbours
+from gpuclust.stability.subtypes.consolidation import consolidated, ward_tree_around
+from gpuclust.stability.subtypes.factors import hiding_factors
+from gpuclust.stability.trees.linkage import checked_tree, cut_tree
 
 
 @pytest.mark.parametrize("kind", COMPLICATIONS)

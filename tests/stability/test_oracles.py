@@ -11,12 +11,13 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn import metrics
 
 import gpuclust
-from gpuclust.stability import describe, gaps, partitions, reference
-from gpuclust.stability.newick import newick
-from gpuclust.stability.noise import agreement
-from gpuclust.stability.resampling import among
-from gpuclust.stability.subsets import Plan
-from gpuclust.stability.trees import LINKAGES, Nodes, build_tree, cut_tree
+from gpuclust.stability.measures.noise import agreement
+from gpuclust.stability.scores.subsets import Plan
+from gpuclust.stability.subtypes import describe, gaps, reference
+from gpuclust.stability.trees import partitions
+from gpuclust.stability.trees.linkage import LINKAGES, Nodes, build_tree, cut_tree
+from gpuclust.stability.trees.newick import newick
+from gpuclust.stability.trees.resampling import among
 
 seeds = st.integers(0, 10**6)
 

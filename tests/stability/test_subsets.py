@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuclust.stability.subsets import Plan
+from gpuclust.stability.scores.subsets import Plan
 
 
 @given(st.data(), st.integers(1, 5000), st.integers(1, 70))

@@ -13,7 +13,7 @@ from gpuclust.backends.cpu.lanes import (
     store,
 )
 from gpuclust.backends.seam import KEPT_BITS, Operand, Term
-from gpuclust.compiled import compiled
+from gpuclust.runtime.compiled import compiled
 
 SIDE = 64
 GENES_IN_CACHE = 80

@@ -5,8 +5,8 @@ A move is a vertex, the change in its membership, and the change in its sign.
 
 import numpy as np
 
-from gpuclust.backends.cpu.lanes import lowest_bit
-from gpuclust.compiled import compiled, inlined, whole
+from gpuclust.runtime.bits import lowest_bit
+from gpuclust.runtime.compiled import compiled, inlined, whole
 
 TOGETHER = 4
 """Moves applied in one pass. Their sum still fits in 16 bits."""

@@ -151,18 +151,6 @@ def largest(_: Any, a: Any) -> Any:
     return _typed(types.int32(a), lambda builder, x: _call(builder, name, _INT32, x))
 
 
-@intrinsic
-def count_bits(_: Any, bits: Any) -> Any:
-    """The number of set bits of an int64."""
-    return _typed(types.int64(types.int64), lambda builder, x: builder.ctpop(x))
-
-
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """The position of the lowest set bit of an int64 that is not 0."""
-    return _typed(types.int64(types.int64), lambda builder, x: builder.cttz(x, ir.IntType(1)(1)))
-
-
 def _overload(symbol: Any, real: str, integer: str) -> None:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:

@@ -10,18 +10,17 @@ import numpy as np
 
 from gpuclust.backends.cpu.lanes import (
     MASK_WIDTH,
-    count_bits,
     larger,
     largest,
     load,
-    lowest_bit,
     only,
     spread,
     store,
     where_above,
 )
 from gpuclust.backends.seam import MAX_DEGREE, MAX_SEED_SIZE, WARM_UP_COLUMNS, SeedIndex
-from gpuclust.compiled import compiled, inlined, whole
+from gpuclust.runtime.bits import count_bits, lowest_bit
+from gpuclust.runtime.compiled import compiled, inlined, whole
 
 # A supporter is a mask and one packed word: its number, its weight so far, and its heaviest edge.
 _NUMBER, _SO_FAR, _HEAVIEST = 32, 12, 0xFFF

@@ -1,0 +1,1 @@
+"""Spreading work over the backends of a Dask cluster."""

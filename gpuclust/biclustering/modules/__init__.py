@@ -1,0 +1,1 @@
+"""The default search: responses -> seeds -> growth -> polish -> evidence -> listing."""

@@ -1,0 +1,1 @@
+"""SAMBA as published: graph -> weights -> seeds -> improve -> select -> significance."""

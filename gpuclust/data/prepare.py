@@ -1,0 +1,229 @@
+"""From the user's data to the numbers that an analysis sees: transform, batch, filter, scale."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpuclust.data.distortions import confounded_batches, find_distortions
+from gpuclust.data.labels import sample_annotations
+from gpuclust.data.matrix import Matrix, as_matrix, check_fits
+from gpuclust.data.scaling import centre, gene_spread, remove_batch_effects, standardise
+from gpuclust.data.survey import Survey, survey
+from gpuclust.data.transforms import TRANSFORMS, choose_transform
+from gpuclust.errors import InputError
+from gpuclust.phrases import counted, listed
+
+SCALES = ("genes", "center", "none")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Data that is ready for an analysis, and a record of how it got that way.
+
+    Attributes
+    ----------
+    values : ndarray of shape (samples, genes)
+        C-contiguous, NaN where missing, and the analysis's own to overwrite.
+    centres : ndarray of shape (genes,)
+        The means that `scale="center"` subtracted; 0 with any other scale.
+    samples, genes : Index
+        Unique names.
+    measured_genes : Index
+        Every gene that has a value, kept or not.
+    labels : DataFrame or None
+        The classes of each sample, as text; NaN where unknown.
+    batches : Series or None
+    transform : str
+        The transform that was applied; never "auto".
+    steps, findings : list of str
+        What was done, and what could distort the analysis, as sentences.
+    checksum : str
+        Of the input's names and values.
+    shape : tuple of int
+        The input's numbers of samples and genes.
+    """
+
+    values: np.ndarray
+    centres: np.ndarray
+    samples: pd.Index
+    genes: pd.Index
+    measured_genes: pd.Index
+    labels: pd.DataFrame | None
+    batches: pd.Series | None
+    transform: str
+    steps: list[str]
+    findings: list[str]
+    checksum: str
+    shape: tuple[int, int]
+
+
+def prepare(
+    data: Any,
+    *,
+    transform: str = "auto",
+    top_genes: int | str | None = "all",
+    scale: str = "none",
+    labels: Any = None,
+    batch: Any = None,
+    batch_scale: bool = False,
+    layer: str | None = None,
+    samples_in_rows: bool | None = None,
+    dtype: Any = np.float64,
+) -> Prepared:
+    """Transform `data`, remove batch effects, keep the most variable genes and scale them.
+
+    The work runs on blocks of genes, so the result is the only full-size array that is made.
+    Genes and samples without any value are set aside.
+
+    Parameters
+    ----------
+    data : array, DataFrame, CuPy array, sparse matrix or AnnData of shape (samples, genes)
+        NaN is a missing value. Never modified.
+    transform : {"auto", "none", "log2", "logcpm"}
+        "auto" takes log counts per million of raw counts, and log2 of other positive, strongly
+        skewed data.
+    top_genes : int or "all"
+        Keep this many of the most variable genes, in their original order.
+    scale : {"genes", "center", "none"}
+        Z-score each gene, centre it, or leave it. A constant gene becomes 0 when scaled.
+    labels : DataFrame, Series, mapping or sequence, optional
+        What is known about the samples. For an AnnData, `obs` or the name of one of its columns.
+    batch : str, Series, mapping or sequence, optional
+        A column of `labels`, or each sample's batch. Each gene gets the same mean in every batch.
+    batch_scale : bool
+        Give each gene the same standard deviation in every batch too.
+    layer : str, optional
+        The layer of an AnnData to use instead of `X`.
+    samples_in_rows : bool, optional
+        By default a DataFrame that plainly has genes in rows is refused. True takes it as it is,
+        and False transposes it.
+    dtype : {float64, float32}
+        Of the result. The arithmetic is always float64.
+    """
+    _check_choice("transform", transform, TRANSFORMS)
+    _check_choice("scale", scale, SCALES)
+    limit = _gene_limit(top_genes)
+    matrix = as_matrix(data, layer=layer, samples_in_rows=samples_in_rows)
+    shape = matrix.shape
+    _check_size(shape, min(shape[1], limit or shape[1]), dtype)
+    classes, batches, findings = sample_annotations(matrix, labels, batch)
+    as_given = survey(matrix)
+    matrix, seen, empty = usable_samples(matrix, as_given)
+    if empty:
+        classes, batches = (
+            None if x is None else x.loc[matrix.samples] for x in (classes, batches)
+        )
+    transformer = choose_transform(transform, matrix, seen)
+    findings += empty + find_distortions(matrix, seen, transformer)
+    samples = len(matrix.samples)
+    steps = [*matrix.notes, transformer.step]
+    groups = [] if batches is None else list(batches.groupby(batches.to_numpy()).indices.values())
+    if batches is not None:
+        findings += confounded_batches(batches, classes)
+        steps.append(
+            f"Gave each gene the same mean{' and spread' if batch_scale else ''} in each of the "
+            f"{len(groups)} batches of {batches.name!r}."
+        )
+
+    def corrected(genes: np.ndarray) -> np.ndarray:
+        adjacent = genes[-1] - genes[0] == len(genes) - 1
+        block = transformer.apply(
+            matrix.block(slice(genes[0], genes[-1] + 1) if adjacent else genes)
+        )
+        return remove_batch_effects(block, groups, batch_scale) if groups else block
+
+    measured = seen.gene_missing < samples
+    filtering = limit is not None and limit < int(measured.sum())
+    kept = np.flatnonzero(seen.varies if filtering else measured)
+    steps += uninformative_genes(matrix, seen, dropped=filtering)
+    if limit is not None and limit < len(kept):
+        spreads = matrix.map_blocks(lambda at: gene_spread(corrected(kept[at])), len(kept))
+        spread = np.concatenate(list(spreads), axis=1)
+        # The spread of a gene with few values is mostly chance, so such genes come last.
+        order = np.lexsort((*-spread, 2 * seen.gene_missing[kept] > samples))
+        steps.append(
+            f"Kept the {limit:,} of {len(kept):,} genes with the largest median absolute deviation."
+        )
+        kept = np.sort(kept[order[:limit]])
+
+    values, centres = np.empty((samples, len(kept)), dtype), np.zeros(len(kept))
+
+    def fill(at: slice) -> None:
+        block = corrected(kept[at])
+        if scale == "center":
+            centres[at] = centre(block)[0]
+        values[:, at] = standardise(block) if scale == "genes" else block
+
+    list(matrix.map_blocks(fill, len(kept)))
+    if scale != "none":
+        steps.append(
+            "Z-scored each gene." if scale == "genes" else "Centred each gene on its mean."
+        )
+    return Prepared(
+        values=values,
+        centres=centres,
+        samples=matrix.samples,
+        genes=matrix.genes[kept],
+        measured_genes=matrix.genes[measured],
+        labels=classes,
+        batches=batches,
+        transform=transformer.name,
+        steps=steps,
+        findings=findings,
+        checksum=as_given.checksum,
+        shape=shape,
+    )
+
+
+def usable_samples(matrix: Matrix, seen: Survey) -> tuple[Matrix, Survey, list[str]]:
+    """The matrix without samples that have no values, its survey, and a sentence about them."""
+    if not seen.varies.any():
+        raise InputError("no gene differs between samples, so there is nothing to analyse")
+    empty = seen.sample_missing == len(matrix.genes)
+    if not empty.any():
+        return matrix, seen, []
+    names = matrix.samples[empty]
+    matrix = replace(matrix, values=matrix.values[~empty], samples=matrix.samples[~empty])
+    note = f"Left out {counted(len(names), 'sample')} with no values at all: {listed(names)}."
+    return matrix, survey(matrix), [note]
+
+
+def uninformative_genes(matrix: Matrix, seen: Survey, dropped: bool) -> list[str]:
+    """What becomes of the genes that are empty or constant, as sentences."""
+    empty = seen.gene_missing == len(matrix.samples)
+    kinds = (
+        (empty, "Set aside", "with no values"),
+        (~empty & ~seen.varies, "Set aside" if dropped else "Kept", "with one value throughout"),
+    )
+    return [
+        f"{verb} {counted(int(which.sum()), 'gene')} {kind}: {listed(matrix.genes[which], 3)}."
+        for which, verb, kind in kinds
+        if which.any()
+    ]
+
+
+def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def _gene_limit(top_genes: int | str | None) -> int | None:
+    if top_genes is None or top_genes == "all":
+        return None
+    if not str(top_genes).isdecimal() or int(top_genes) < 1:
+        raise InputError(f"top_genes must be a positive whole number or 'all', not {top_genes!r}")
+    return int(top_genes)
+
+
+def _check_size(shape: tuple[int, int], kept: int, dtype: Any) -> None:
+    if shape[0] < 2 or shape[1] < 1:
+        raise InputError(
+            f"the matrix has {counted(shape[0], 'sample')} and {counted(shape[1], 'gene')}; "
+            "an analysis needs several samples and at least one gene"
+        )
+    remedy = "keep fewer genes (top_genes), use fewer samples or allow more memory"
+    check_fits((shape[0], kept), dtype, remedy)

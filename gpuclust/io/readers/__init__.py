@@ -1,0 +1,1 @@
+"""Reading matrices, labels and gene sets: one module for each family of formats."""

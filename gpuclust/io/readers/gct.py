@@ -1,0 +1,56 @@
+"""GenePattern's formats: GCT 1.2 and 1.3 matrices, and CLS class labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gpuclust.errors import InputError
+from gpuclust.io.readers.layout import declared_layout
+from gpuclust.io.readers.table import Table, read_table, take_head
+from gpuclust.io.readers.text import Row
+
+
+def read_gct(rows: Iterator[Row], decimal: str | None = None) -> Table:
+    """A GCT file's table, checked against the sizes on its second line."""
+    version, sizes = next(rows).cells[0], next(rows, Row(2, "")).text.split()
+    expected = 2 if version == "#1.2" else 4
+    if len(sizes) != expected or not all(re.fullmatch(r"[0-9]{1,9}", size) for size in sizes):
+        raise InputError(f"line 2 of a GCT {version[1:]} file must hold {expected} whole numbers")
+    genes, samples, other_columns, annotation_rows = [*map(int, sizes), 1, 0][:4]
+    head = take_head(rows, annotation_rows + 12)
+    if len(head) < annotation_rows + 2:
+        raise InputError("this GCT file ends before its values begin; it may be cut short")
+    layout = declared_layout(head, other_columns, annotation_rows)
+    table = read_table(head, rows, layout, decimal=decimal)
+    if table.values.shape != (genes, samples):
+        raise InputError(
+            f"line 2 promises {genes:,} genes and {samples:,} samples, but the table has "
+            f"{len(table.rows):,} and {len(table.columns):,}; correct line 2 if you edited the "
+            "table, or else download it again"
+        )
+    return table
+
+
+def is_cls(lines: list[str]) -> bool:
+    """Whether a file that starts with `lines` is a CLS file."""
+    sized = len(lines) > 1 and re.fullmatch(r"\d{1,9}\s+\d{1,9}\s+1", lines[0].strip())
+    return bool(sized and lines[1].startswith("#"))
+
+
+def read_cls(lines: list[str]) -> pd.DataFrame:
+    """The classes of a CLS file, in the order of the matrix's samples: it has no names."""
+    samples, count, _ = map(int, lines[0].split())
+    names, labels = lines[1].lstrip("#").split(), " ".join(lines[2:]).split()
+    found = list(dict.fromkeys(labels))
+    if len(labels) != samples or len(names) != count or len(found) > count:
+        raise InputError(
+            f"line 1 promises {samples:,} samples in {count:,} classes, but {len(names):,} classes "
+            f"are named and {len(labels):,} samples are put in {len(found):,}; make them agree"
+        )
+    # Labels are the names, or their numbers from 0, or else symbols in order of first appearance.
+    meanings = [names, [str(number) for number in range(count)], found]
+    symbols = next(symbols for symbols in meanings if set(found) <= set(symbols))
+    return pd.DataFrame({"class": [names[symbols.index(label)] for label in labels]}, dtype=object)

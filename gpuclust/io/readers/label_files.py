@@ -1,0 +1,119 @@
+"""Reading what is known about samples: a table, a CLS file, or a matrix file's own metadata."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+import pandas as pd
+
+from gpuclust.errors import InputError
+from gpuclust.io.readers import headings
+from gpuclust.io.readers.gct import read_cls, read_gct
+from gpuclust.io.readers.geo import read_metadata
+from gpuclust.io.readers.matrices import format_by_name, open_rows
+from gpuclust.io.readers.single_cell import read_h5ad
+from gpuclust.io.readers.table import annotation_frame
+from gpuclust.io.readers.text import FilePath, Row, reading
+from gpuclust.phrases import counted, listed
+
+
+def read_labels(
+    path: FilePath, *, sheet: str | None = None, encoding: str = "utf-8"
+) -> pd.DataFrame:
+    """Read the labels of samples.
+
+    Parameters
+    ----------
+    path : str or path
+        A table (text, xlsx or Parquet) with a row for each sample and any number of columns; a
+        CLS file; or a GEO series matrix, GCT 1.3 or h5ad file, for its sample metadata.
+    sheet, encoding
+        As for `read_matrix`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by sample name, with NaN for unknown values. Labels without names (CLS, or a
+        single column) have a plain row count, and are taken in the matrix's order.
+    """
+    with reading(path) as file:
+        if format_by_name(file) == "h5ad":
+            return read_h5ad(file).obs
+        with open_rows(file, sheet, encoding) as opened:
+            if opened.format == "CLS":
+                return read_cls([row.text for row in opened.rows])
+            if opened.format == "GEO series matrix":
+                about = read_metadata(opened.rows)[0]
+                return _frame(about, about.pop("geo_accession", []))
+            if opened.format.startswith("GCT"):
+                table = read_gct(opened.rows)
+                return _frame(table.about_columns, table.columns)
+            return _label_table(list(opened.rows))
+
+
+def _label_table(rows: list[Row]) -> pd.DataFrame:
+    # cBioPortal describes its columns in comments, and QIIME starts its header with "#".
+    rows = [r for r in rows if not r.is_comment or r.cells[0].lower() in ("#sampleid", "#sample")]
+    if len(rows) < 2:
+        raise InputError("there are no labels; expected a header, then a row for each sample")
+    ends = [max((at + 1 for at, cell in enumerate(row.cells) if cell), default=0) for row in rows]
+    width = max(Counter(ends).items(), key=lambda item: (item[1] > len(rows) / 4, item[0]))[0]
+    start = _header_position(rows, ends, width)
+    header, *body = (row.cells for row in rows[start:])
+    if ends[start] == width - 1 and header[0] and not headings.names_identifiers(header[0]):
+        header = ["", *header]
+    for row, end in zip(rows[start + 1 :], ends[start + 1 :], strict=True):
+        if end > max(len(header), width):
+            raise InputError(
+                f"line {row.number} has {counted(end, 'field')}, but the header has "
+                f"{len(header)}; look for a stray separator"
+            )
+    width = max(ends[start:])
+    columns = [[(row[at:] or [""])[0] for row in (header, *body)] for at in range(width)]
+    columns = [column for column in columns if any(column)]
+    if len(columns) == 1:
+        return _frame({columns[0][0]: columns[0][1:]}, None)
+    naming = [column for column in columns if headings.names_samples(column[0])]
+    names = columns.pop(columns.index(naming[0]) if naming else 0)
+    if not any(names[1:]):
+        raise InputError(f"the column {names[0]!r} is empty; fill in the names of the samples")
+    # With no header, the first row's class turns up again further down.
+    if not naming and names[0] and all(column[0] in column[1:] for column in columns):
+        names = ["", *names]
+        columns = [[f"label {at}" if at > 1 else "label", *c] for at, c in enumerate(columns, 1)]
+    titles = [column[0] or f"column {at}" for at, column in enumerate(columns, 2)]
+    if repeated := [title for title, count in Counter(titles).items() if count > 1]:
+        raise InputError(f"several columns are called {listed(repeated)}; give each its own name")
+    about = {title: _plain_numbers(cells[1:]) for title, cells in zip(titles, columns, strict=True)}
+    frame = _frame(about, names[1:]).rename_axis(names[0] or "sample")
+    return frame.drop(index="", errors="ignore")
+
+
+def _plain_numbers(cells: list[str]) -> list[str]:
+    """Batch 2 is the same batch when pandas writes it 2.0."""
+    whole = re.compile(r"[0-9]{1,9}\.0+|[0-9]\.?[0-9]*[eE][-+]0[0-9]")
+    return [f"{float(cell):.15g}" if whole.fullmatch(cell) else cell for cell in cells]
+
+
+def _header_position(rows: list[Row], ends: list[int], width: int) -> int:
+    """The first row that names the column of samples, or else the first that spans the table."""
+    for at, row in enumerate(rows[:-1][:30]):
+        if ends[at] >= width and any(map(headings.names_samples, row.cells)):
+            return at
+    for at, row in enumerate(rows[:-1]):
+        title = ends[at] < width and ends[at] == 1 and (" " in row.cells[0] or "=" in row.text)
+        if ends[at] >= width - 1 and not title and not row.cells[0].endswith(":"):
+            return at
+    raise InputError("there are no labels; expected a header, then a row for each sample")
+
+
+def _frame(about: dict[str, list[str]], samples: list[str] | None) -> pd.DataFrame:
+    if samples is None:
+        index = pd.RangeIndex(len(next(iter(about.values()))))
+    else:
+        index = pd.Index(samples, dtype=object, name="sample")
+    frame = annotation_frame({k: v for k, v in about.items() if len(v) == len(index)}, index)
+    if frame is None or frame.empty:
+        raise InputError("it says nothing about its samples; give a table of labels instead")
+    return frame

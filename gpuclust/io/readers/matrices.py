@@ -1,0 +1,220 @@
+"""Reading an expression matrix, in whichever format it comes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+
+import pandas as pd
+
+from gpuclust.data.matrix import Matrix, as_matrix
+from gpuclust.errors import InputError
+from gpuclust.io.readers.gct import is_cls, read_gct
+from gpuclust.io.readers.geo import read_geo
+from gpuclust.io.readers.layout import find_layout
+from gpuclust.io.readers.parquet import frame_rows, parquet_frame, read_parquet
+from gpuclust.io.readers.single_cell import read_10x, read_h5ad
+from gpuclust.io.readers.table import Table, read_table, take_head
+from gpuclust.io.readers.text import SEPARATORS, FilePath, Row, delimited_rows, open_text, reading
+from gpuclust.io.readers.tidy import tidy
+from gpuclust.io.readers.workbook import sheet_rows
+from gpuclust.runtime.execution import running
+
+_BINARY = {
+    ".h5ad": "h5ad",
+    ".parquet": "Parquet",
+    ".pq": "Parquet",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+}
+_UNSUPPORTED = {
+    (".xls", ".ods", ".numbers"): "save the sheet as .xlsx or .csv",
+    (".rds", ".rda", ".rdata"): "save the matrix from R with write.csv",
+    (".h5", ".hdf5", ".loom", ".gctx"): "convert it to h5ad, or give Cell Ranger's matrix folder",
+    (".zip", ".tar", ".tgz"): "unpack the archive and give the matrix inside it",
+    (".cel", ".idat", ".bam", ".fastq"): "it is raw data, so give a matrix of expression values",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A matrix as it was read.
+
+    Attributes
+    ----------
+    data : Matrix
+        What the analyses take. It stays sparse if the file is, and brings along the notes and
+        the annotations, which become the run's first steps and its default labels.
+    format : str
+    """
+
+    data: Matrix
+    format: str
+
+    @property
+    def matrix(self) -> pd.DataFrame:
+        """The values as a dense DataFrame of samples x genes."""
+        return self.data.to_frame()
+
+    @property
+    def annotations(self) -> pd.DataFrame | None:
+        """What the file itself says about each sample."""
+        return self.data.annotations
+
+    @property
+    def notes(self) -> list[str]:
+        """What was set aside or renamed, as sentences."""
+        return list(self.data.notes)
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The rows of a file that has rows, and what kind of file it turned out to be."""
+
+    format: str
+    rows: Iterator[Row]
+    separator: str = "\t"
+    notes: tuple[str, ...] = ()
+
+
+def read_matrix(
+    path: FilePath,
+    *,
+    samples_in_rows: bool | None = None,
+    layer: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Read an expression matrix.
+
+    Parameters
+    ----------
+    path : str or path
+        Delimited text, xlsx, GCT, a GEO series matrix, PCL, CDT, Parquet, h5ad or a 10x folder.
+    samples_in_rows : bool, optional
+        Files have genes in rows, and one that plainly does not is refused. True reads each row as
+        a sample; False insists that each is a gene.
+    layer : str, optional
+        The layer of an h5ad file to read instead of `X`.
+    sheet : str, optional
+        The sheet of a workbook. Needed when several are of a similar size.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed when the numbers leave it in doubt, as ``1,234`` does.
+    encoding : str
+        Of a text file.
+
+    Returns
+    -------
+    DataFrame of shape (samples, genes)
+        float64, with NaN for missing values. `read_source` also tells what was set aside.
+    """
+    source = read_source(
+        path,
+        samples_in_rows=samples_in_rows,
+        layer=layer,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    with reading(path):
+        return source.matrix
+
+
+def read_source(
+    path: FilePath,
+    *,
+    samples_in_rows: bool | None = None,
+    layer: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+) -> Source:
+    """Read a matrix with its format, notes and sample annotations. See `read_matrix`."""
+    with reading(path) as file, running():
+        kind = format_by_name(file)
+        if layer is not None and kind != "h5ad":
+            raise InputError("only an h5ad file has layers; leave out --layer")
+        if kind == "h5ad":
+            return Source(as_matrix(read_h5ad(file), layer=layer), kind)
+        if kind == "10x":
+            return Source(tidy(read_10x(file), False), kind)
+        if kind == "Parquet":
+            return Source(tidy(read_parquet(file, bool(samples_in_rows)), samples_in_rows), kind)
+        with open_rows(file, sheet, encoding) as opened:
+            if opened.format == "CLS":
+                raise InputError("this is a CLS file of classes, not a matrix; give it as --labels")
+            if opened.format == "GEO series matrix":
+                return Source(tidy(read_geo(opened.rows), False), opened.format)
+            if opened.format.startswith("GCT"):
+                table = read_gct(opened.rows, decimal)
+                return Source(tidy(table, bool(samples_in_rows)), opened.format)
+            table = _read_free_table(opened, bool(samples_in_rows), decimal)
+            return Source(tidy(table, samples_in_rows), _dialect(table) or opened.format)
+
+
+def format_by_name(path: Path) -> str | None:
+    """The format of a file that is not a table of text."""
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    for endings, remedy in _UNSUPPORTED.items():
+        if path.suffix.lower() in endings and path.is_file():
+            raise InputError(f"{path.suffix} files cannot be read; {remedy}")
+    return "10x" if path.is_dir() or ".mtx" in suffixes[-2:] else _BINARY.get(path.suffix.lower())
+
+
+@contextmanager
+def open_rows(path: Path, sheet: str | None, encoding: str) -> Iterator[Opened]:
+    """The rows of a text, Excel or Parquet file."""
+    kind = format_by_name(path)
+    if kind == "xlsx":
+        sheet_cells, notes = sheet_rows(path, sheet)
+        yield Opened(kind, iter(sheet_cells), notes=tuple(notes))
+    elif sheet is not None:
+        raise InputError("only an Excel workbook has sheets; leave out --sheet")
+    elif kind == "Parquet":
+        yield Opened(kind, iter(frame_rows(parquet_frame(path))))
+    else:
+        with open_text(path, encoding) as file:
+            rows, separator = delimited_rows(file)
+            first = list(islice(rows, 2))
+            start = first[0].cells[0] if first else ""
+            kind = f"{SEPARATORS[separator]}-separated text"
+            if start.startswith(("!Series_", "!Sample_")):
+                kind = "GEO series matrix"
+            elif start in ("#1.2", "#1.3"):
+                kind = f"GCT {start[1:]}"
+            elif is_cls([row.text for row in first]):
+                kind = "CLS"
+            elif start.startswith(("^DATABASE", "^SERIES")):
+                raise InputError(
+                    "this is GEO's SOFT format; download the series matrix file instead"
+                )
+            yield Opened(kind, chain(first, rows), separator)
+
+
+def _read_free_table(opened: Opened, samples_in_rows: bool, decimal: str | None) -> Table:
+    head = take_head(opened.rows)
+    table = read_table(
+        head,
+        opened.rows,
+        find_layout(head, samples_in_rows),
+        separator=opened.separator,
+        decimal=decimal,
+        samples_in_rows=samples_in_rows,
+    )
+    return replace(table, notes=[*opened.notes, *table.notes])
+
+
+def _dialect(table: Table) -> str | None:
+    """The program that wrote a free table, where its columns give it away."""
+    marks = {
+        "CDT": {"GID"},
+        "PCL": {"GWEIGHT"},
+        "featureCounts": {"Geneid", "Length"},
+        "cBioPortal": {"Hugo_Symbol"},
+    }
+    columns = {table.corner, *table.about_rows}
+    return next((name for name, needed in marks.items() if needed <= columns), None)

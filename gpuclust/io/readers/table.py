@@ -1,0 +1,245 @@
+"""Reading the rows of a table into numbers, a block at a time on the host threads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpuclust.errors import InputError
+from gpuclust.io.readers.cells import (
+    NUMBER,
+    TEXT,
+    NotANumber,
+    NumberStyle,
+    cell_kinds,
+    number_style,
+    to_numbers,
+)
+from gpuclust.io.readers.layout import Layout
+from gpuclust.io.readers.text import Row
+from gpuclust.phrases import counted, listed
+from gpuclust.runtime import machine
+from gpuclust.runtime.execution import current
+
+BLOCK_CHARACTERS = 1 << 20
+HEAD_ROWS, HEAD_CELLS = 300, 15_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Values as a file lays them out, before anyone asks which way the samples run."""
+
+    values: Any
+    rows: list[str]
+    columns: list[str]
+    about_rows: dict[str, list[str]] = field(default_factory=dict)
+    about_columns: dict[str, list[str]] = field(default_factory=dict)
+    corner: str = ""
+    notes: list[str] = field(default_factory=list)
+    lines: list[int] | None = None
+
+
+def take_head(rows: Iterator[Row], at_least: int = 12) -> list[Row]:
+    """Enough of the first rows to tell the layout from."""
+    head: list[Row] = []
+    count = cells = 0
+    for row in rows:
+        head.append(row)
+        count += not row.is_comment
+        cells += row.text.count("\t")
+        if count >= at_least and (count >= HEAD_ROWS or cells >= HEAD_CELLS):
+            break
+    return head
+
+
+def read_table(
+    head: list[Row],
+    rest: Iterable[Row],
+    layout: Layout,
+    *,
+    separator: str = "\t",
+    decimal: str | None = None,
+    samples_in_rows: bool = False,
+) -> Table:
+    """Convert every row below the header, refusing the first cell that is not a number."""
+    reader = _Reader(layout, samples_in_rows)
+    body = head[layout.body :]
+    style = reader.style([row for row in body if not row.is_comment], separator, decimal)
+    numbers = bytearray()  # grows in place, so the matrix is never held twice
+    words: dict[int, list[str]] = {column: [] for column in reader.text_columns}
+    lines, skipped = [], []
+    blocks = current().map(partial(reader.block, style=style), _blocks(chain(body, rest)))
+    allowed = current().memory
+    for values, texts, kept, left_out in blocks:
+        numbers += values.data.cast("B")
+        lines += kept
+        skipped += left_out
+        for so_far, cells in zip(words.values(), texts, strict=True):
+            so_far += cells
+        if len(numbers) > allowed:
+            raise InputError(
+                f"the table needs more than the {machine.format_size(allowed)} of memory allowed; "
+                "allow more, or give fewer genes or samples"
+            )
+    for column in layout.guessed_columns:
+        kinds = cell_kinds(words[column])
+        if (kinds == NUMBER).sum() > (kinds == TEXT).sum():
+            at = int((kinds == TEXT).argmax())
+            raise InputError(
+                f"line {lines[at]}: column {layout.names[column]!r} holds numbers further down, "
+                f"but here {words[column][at][:40]!r}; correct it, or remove the column"
+            )
+    values = np.frombuffer(numbers).reshape(len(lines), len(layout.value_columns))
+    notes = ["Read commas as decimal marks."] if style.decimal == "," else []
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'line')} of comment, from line {skipped[0]}.")
+    return assemble(layout, values, words, notes, lines)
+
+
+def assemble(
+    layout: Layout,
+    values: np.ndarray,
+    words: dict[int, list[str]],
+    notes: list[str],
+    lines: list[int] | None = None,
+) -> Table:
+    """Name `values` by `layout`, given the cells of its columns of text."""
+    names = layout.names
+    about_rows = {names[c] or f"column {c + 1}": words[c] for c in layout.other_columns}
+    if about_rows:
+        notes = [f"Set aside columns of annotation: {listed(list(about_rows), 12)}.", *notes]
+    return Table(
+        values,
+        rows=[""] * len(values) if layout.id_column is None else words[layout.id_column],
+        columns=[names[column] for column in layout.value_columns],
+        about_rows=about_rows,
+        about_columns={
+            name: [cells[column] for column in layout.value_columns]
+            for name, cells in layout.annotation_rows.items()
+        },
+        corner="" if layout.id_column is None else names[layout.id_column],
+        notes=layout.notes + notes,
+        lines=lines,
+    )
+
+
+def annotation_frame(about: dict[str, list[str]], samples: pd.Index) -> pd.DataFrame | None:
+    """Columns of text by sample, with NaN for missing values."""
+    if not about:
+        return None
+    frame = pd.DataFrame(about, index=samples, dtype=object)
+    return frame.mask(frame.isin(["", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "null", "-666"]))
+
+
+def _blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    block, size = [], 0
+    for row in rows:
+        block.append(row)
+        size += len(row.text)
+        if size > BLOCK_CHARACTERS:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+class _Reader:
+    """Splits rows into one flat Arrow array of cells, which is as fast for any shape of table."""
+
+    def __init__(self, layout: Layout, samples_in_rows: bool) -> None:
+        self.layout, self.width = layout, len(layout.names)
+        self.nouns = ("sample", "gene") if samples_in_rows else ("gene", "sample")
+        self.ids = [] if layout.id_column is None else [layout.id_column]
+        self.text_columns = self.ids + layout.other_columns
+        self.is_value = np.isin(np.arange(self.width), layout.value_columns)
+        self.spacers = np.setdiff1d(np.flatnonzero(~self.is_value), self.text_columns)
+
+    def style(self, rows: list[Row], separator: str, decimal: str | None) -> NumberStyle:
+        rows = [row for row in rows if row.text.count("\t") + 1 >= self.width]
+        cells = np.array([row.cells[: self.width] for row in rows], object).reshape(-1, self.width)
+        try:
+            return number_style(cells[:, self.is_value].ravel().tolist(), separator, decimal)
+        except NotANumber as error:
+            place, cell = self._cell(rows, error.position)
+            raise InputError(
+                f"{place} is {cell!r}, which may be a fraction or have a thousands separator; "
+                "name the decimal mark with --decimal . or --decimal ,"
+            ) from None
+
+    def block(
+        self, rows: list[Row], style: NumberStyle
+    ) -> tuple[np.ndarray, list[list[str]], list[int], list[int]]:
+        """The values, the cells of each column of text, and the lines read and skipped."""
+        split = _split(rows)
+        doubtful = pc.list_value_length(split).to_numpy() != self.width
+        doubtful |= [row.text[0] == "#" or row.text[-1] == "\t" for row in rows]
+        skipped = []
+        if doubtful.any():
+            fitted = [self._fitted(r) if d else r for r, d in zip(rows, doubtful, strict=True)]
+            skipped = [row.number for row, fit in zip(rows, fitted, strict=True) if fit is None]
+            kept = [row for row in fitted if row is not None]
+            if kept != rows:
+                rows, split = kept, _split(kept)
+        cells, starts = split.flatten(), np.arange(len(rows)) * self.width
+        for column in self.spacers:
+            if (used := pc.index(pc.equal(cells.take(starts + column), ""), False).as_py()) >= 0:
+                raise InputError(
+                    f"line {rows[used].number}: column {column + 1} has a value but no name in "
+                    "the header; name it or remove the column"
+                )
+        try:
+            values = to_numbers(cells.filter(pa.array(np.tile(self.is_value, len(rows)))), style)
+        except NotANumber as error:
+            place, cell = self._cell(rows, error.position)
+            marks = "," in cell or (style.decimal == "," and "." in cell)
+            raise InputError(
+                f"{place} is {cell[:40]!r}, not a number"
+                + (f" with the decimal mark {style.decimal!r} (see --decimal)" if marks else "")
+                + "; correct it, or leave it empty if it is missing"
+            ) from None
+        texts = [
+            pc.utf8_trim(cells.take(starts + column), " \0\xa0").to_pylist()
+            for column in self.text_columns
+        ]
+        return values, texts, [row.number for row in rows], skipped
+
+    def _fitted(self, row: Row) -> Row | None:
+        """`row` with as many cells as the header, or None if it is a comment or a footnote."""
+        first, _, rest = row.text.partition("\t")
+        prose = first.count(" ") > 1 or ": " in first or first.startswith("*")
+        if row.is_comment or (prose and not rest.strip()):
+            return None
+        count = row.text.count("\t") + 1
+        if count == self.width:
+            return row
+        cells = row.text.split("\t")
+        if count > self.width and not "".join(cells[self.width :]).strip():
+            return Row(row.number, "\t".join(cells[: self.width]))
+        if count < self.width and not self.is_value[count:].any():
+            return Row(row.number, row.text + "\t" * (self.width - count))
+        if " " in first and count < self.width and NUMBER not in cell_kinds(row.cells):
+            return None
+        remedy = "the file may be cut short" if count < self.width else "look for a stray separator"
+        raise InputError(
+            f"line {row.number} ({first[:40]!r}) has {counted(count, 'field')}, but the header has "
+            f"{self.width:,}; {remedy}"
+        )
+
+    def _cell(self, rows: list[Row], position: int) -> tuple[str, str]:
+        at, value = divmod(position, len(self.layout.value_columns))
+        cells, column = rows[at].cells, self.layout.value_columns[value]
+        row = f"{self.nouns[0]} {cells[self.ids[0]]!r}, " if self.ids else ""
+        name = self.layout.names[column]
+        return f"line {rows[at].number}: {row}{self.nouns[1]} {name!r}", cells[column]
+
+
+def _split(rows: list[Row]) -> pa.Array:
+    return pc.split_pattern(pa.array([row.text for row in rows], pa.string()), "\t")

@@ -1,0 +1,1 @@
+"""Threads, memory, checkpoints and compilation: how work runs on this machine."""

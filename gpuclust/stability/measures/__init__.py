@@ -1,0 +1,1 @@
+"""Other measures of a clustering: consensus, AU values, and the R and D indices."""

@@ -1,0 +1,1 @@
+"""Smolkin and Ghosh's scores: gene subsets -> the batched engine -> recovery -> intervals."""

@@ -1,0 +1,1 @@
+"""Clustering one matrix: distances, linkages and other clusterers, and cuts."""
