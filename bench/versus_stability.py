@@ -9,7 +9,7 @@ from bench import loops, matrices, peers
 from bench.measure import COMPARISON, QUICK, Table, compared, once, require, sized, spelled, timed
 from gpuclust.runtime.machine import usable_cores
 from gpuclust.stability.analysis import FRACTIONS, REPLICATES
-from gpuclust.stability.cohort import load_cohort
+from gpuclust.stability.loading import load_cohort
 from gpuclust.stability.scores.subsets import Plan
 
 K = 10
@@ -168,7 +168,7 @@ def _consensus():
 
 def _whole():
     values = matrices.cohort(*USUAL)
-    filtered = load_cohort(values, {}, 0).values
+    filtered = load_cohort(values, {}, 0)[0].values
     peer, theirs, _ = _consensus_peer(filtered)
     ours, result = timed(partial(gpuclust.cluster_stability, values))
     require(QUICK or result.k == 4, f"k = {result.k}, where 4 groups were planted")

@@ -31,10 +31,10 @@ if TYPE_CHECKING:
     from gpuclust.stability.measures.bootstrap import multiscale_bootstrap as multiscale_bootstrap
     from gpuclust.stability.measures.consensus import consensus_clustering as consensus_clustering
     from gpuclust.stability.measures.noise import noise_indices as noise_indices
-    from gpuclust.stability.results import BootstrapResult as BootstrapResult
-    from gpuclust.stability.results import ConsensusResult as ConsensusResult
+    from gpuclust.stability.measures.results import BootstrapResult as BootstrapResult
+    from gpuclust.stability.measures.results import ConsensusResult as ConsensusResult
+    from gpuclust.stability.measures.results import NoiseResult as NoiseResult
     from gpuclust.stability.results import KEstimate as KEstimate
-    from gpuclust.stability.results import NoiseResult as NoiseResult
     from gpuclust.stability.results import StabilityResult as StabilityResult
     from gpuclust.study import annotate as annotate
     from gpuclust.study import correspondence as correspondence
@@ -67,10 +67,10 @@ _MODULES = {
     "multiscale_bootstrap": "stability.measures.bootstrap",
     "consensus_clustering": "stability.measures.consensus",
     "noise_indices": "stability.measures.noise",
-    "BootstrapResult": "stability.results",
-    "ConsensusResult": "stability.results",
+    "BootstrapResult": "stability.measures.results",
+    "ConsensusResult": "stability.measures.results",
     "KEstimate": "stability.results",
-    "NoiseResult": "stability.results",
+    "NoiseResult": "stability.measures.results",
     "StabilityResult": "stability.results",
 }
 

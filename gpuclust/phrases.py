@@ -1,4 +1,4 @@
-"""Lists and counts, as messages word them."""
+"""Lists, counts and tables, as messages word them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+
+MOST_ROWS = 16
 
 
 def listed(names: Sequence[Any] | pd.Index | np.ndarray, limit: int = 5) -> str:
@@ -19,3 +21,9 @@ def listed(names: Sequence[Any] | pd.Index | np.ndarray, limit: int = 5) -> str:
 def counted(number: int, noun: str) -> str:
     """``1 gene``, ``2,000 genes``."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def excerpt(table: pd.DataFrame, digits: int = 2) -> str:
+    """The first rows of `table`, as text."""
+    text = table.head(MOST_ROWS).to_string(index=False, float_format=f"{{:.{digits}f}}".format)
+    return text if len(table) <= MOST_ROWS else f"{text}\n... and {len(table) - MOST_ROWS} more"

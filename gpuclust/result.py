@@ -4,34 +4,20 @@ from __future__ import annotations
 
 import html
 import json
-import numbers
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuclust.errors import InputError
+from gpuclust.backends import backend_name
 from gpuclust.version import __version__
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from gpuclust.data.prepare import Prepared
-
-Rng = int | np.random.Generator | None
-
-
-def resolve_rng(rng: Rng) -> int:
-    """The seed that repeats a run: `rng` itself, a draw from a Generator, or fresh for None."""
-    if rng is None or isinstance(rng, np.random.Generator):
-        return int(np.random.default_rng(rng).integers(2**32))
-    if not isinstance(rng, numbers.Integral) or rng < 0:
-        raise InputError(
-            f"the seed must be a whole number from 0 up, a numpy Generator or None, not {rng!r}"
-        )
-    return int(rng)
 
 
 @dataclass(frozen=True)
@@ -67,18 +53,31 @@ class RunInfo:
     @classmethod
     def of(cls, prepared: Prepared, seed: int, parameters: Mapping[str, Any]) -> RunInfo:
         """The record of analysing `prepared`. Parameters are kept as JSON would hold them."""
-        from gpuclust.backends import backend_name
-
         return cls(
             version=__version__,
             backend=backend_name(),
             seed=seed,
-            parameters=json.loads(json.dumps(dict(parameters), default=_plain)),
+            parameters=_as_json(parameters),
             checksum=prepared.checksum,
             shape=(int(prepared.shape[0]), int(prepared.shape[1])),
-            steps=tuple(prepared.steps),
-            findings=tuple(prepared.findings),
+            steps=prepared.steps,
+            findings=prepared.findings,
         )
+
+    def noting(
+        self, *, steps: Iterable[str] = (), findings: Iterable[str] = (), **parameters: Any
+    ) -> RunInfo:
+        """This record, with more steps, findings and parameters."""
+        return replace(
+            self,
+            parameters=self.parameters | _as_json(parameters),
+            steps=(*self.steps, *steps),
+            findings=(*self.findings, *findings),
+        )
+
+
+def _as_json(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(dict(parameters), default=_plain))
 
 
 def _plain(value: Any) -> Any:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpuclust.biclustering.options import Options
+from gpuclust.biclustering.options import Options, Settings
 from gpuclust.data.matrix import shape_of
 from gpuclust.data.prepare import Prepared, prepare
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted, listed
+from gpuclust.result import RunInfo
 from gpuclust.runtime.execution import current
 from gpuclust.runtime.machine import format_size
 
@@ -38,34 +39,29 @@ class Levels:
     min_values: int
     prepared: Prepared
 
-    def parameters(self, options: Options) -> dict[str, Any]:
-        """The settings that a run on these levels used."""
-        batches = self.prepared.batches
-        used = vars(options) | {
-            "min_values": self.min_values,
-            "batch": None if batches is None else batches.name,
-        }
-        return {name: value for name, value in used.items() if value is not None}
+    def record(self, settings: Settings, seed: int) -> RunInfo:
+        """The record of a run on these levels."""
+        used = vars(settings) | {"min_values": self.min_values, "batch": self.prepared.batch_name}
+        given = {name: value for name, value in used.items() if value is not None}
+        return RunInfo.of(self.prepared, seed, given)
 
 
-def read_levels(
-    data: Any, options: Options, *, samples_in_rows: bool | None, **about: Any
-) -> Levels:
-    """Prepare `data`, and set aside the genes that have too few values to be standardised.
-
-    `about` holds the labels, batch and layer, as `prepare` takes them.
-    """
+def read_levels(data: Any, settings: Settings, options: Options) -> Levels:
+    """Prepare `data`, and set aside the genes that have too few values to be standardised."""
+    samples_in_rows = options.get("samples_in_rows")
     conditions, genes = shape_of(data)[:: -1 if samples_in_rows is False else 1]
-    _check_size(conditions, genes, options)
+    _check_size(conditions, genes, settings)
     prepared = prepare(
         data,
-        transform=options.transform,
-        top_genes=options.top_genes,
-        scale=options.scale,
+        transform=settings.transform,
+        top_genes=settings.top_genes,
+        scale=settings.scale,
         batch_scale=True,
         samples_in_rows=samples_in_rows,
         dtype=np.float32,
-        **about,
+        labels=options.get("labels"),
+        batch=options.get("batch"),
+        layer=options.get("layer"),
     )
     values = np.empty(prepared.values.shape[::-1], np.float32)
 
@@ -74,44 +70,44 @@ def read_levels(
         return conditions - np.isnan(values[some]).sum(axis=1, dtype=np.int32)
 
     measured = np.concatenate(current().for_slices(transpose, len(values), _GENES_PER_TASK))
-    least = options.min_values or min(USUAL_MIN_VALUES, -(-conditions // 2))
+    least = settings.min_values or min(USUAL_MIN_VALUES, -(-conditions // 2))
     enough = measured >= least
     if enough.sum() < 2:
         raise InputError(
             f"biclustering needs at least 2 genes with {least} or more values, and the matrix has "
             f"{enough.sum()}; give more genes, or lower min_values"
         )
-    set_aside, steps = prepared.genes[~enough], prepared.steps
-    prepared = replace(prepared, values=np.empty((conditions, 0)))
+    set_aside, steps = prepared.genes[~enough], [*prepared.steps]
     if len(set_aside):
         values = values[enough]
         steps.append(
             f"Set aside {counted(len(set_aside), 'gene')} with fewer than {least} values: "
             f"{listed(set_aside, 3)}."
         )
+    prepared = replace(prepared, values=np.empty((conditions, 0)), steps=tuple(steps))
     return Levels(
         values, prepared.centres[enough], prepared.genes[enough], set_aside, least, prepared
     )
 
 
-def working_memory(conditions: int, genes: int, options: Options) -> int:
+def working_memory(conditions: int, genes: int, settings: Settings) -> int:
     """The bytes that a run needs however small its batches are."""
-    seeds = options.seeds_kept * (genes + conditions)
+    seeds = settings.seeds_kept * (genes + conditions)
     # A seed's conditions are held about four times over while seeds are merged and improved.
-    seed_bytes = 16 * options.max_seed_size + 48
-    reported = min(options.max_biclusters, seeds) * (genes + conditions)
-    return _BYTES_PER_CELL[options.preset] * genes * conditions + seeds * seed_bytes + 3 * reported
+    seed_bytes = 16 * settings.max_seed_size + 48
+    reported = min(settings.max_biclusters, seeds) * (genes + conditions)
+    return _BYTES_PER_CELL[settings.preset] * genes * conditions + seeds * seed_bytes + 3 * reported
 
 
-def _check_size(conditions: int, genes: int, options: Options) -> None:
-    if conditions < options.min_seed_size:
+def _check_size(conditions: int, genes: int, settings: Settings) -> None:
+    if conditions < settings.min_seed_size:
         raise InputError(
             f"the matrix has {counted(conditions, 'condition')}, and a seed needs "
-            f"{options.min_seed_size}; give more conditions, or lower min_seed_size"
+            f"{settings.min_seed_size}; give more conditions, or lower min_seed_size"
         )
-    if str(options.top_genes).isdecimal():
-        genes = min(genes, int(options.top_genes))
-    needed = working_memory(conditions, genes, options)
+    if settings.top_genes != "all":
+        genes = min(genes, settings.top_genes)
+    needed = working_memory(conditions, genes, settings)
     if needed > current().memory:
         raise InputError(
             f"biclustering {genes:,} genes x {conditions:,} conditions needs about "

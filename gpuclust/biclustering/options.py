@@ -1,26 +1,44 @@
-"""The options of a biclustering run, the presets that fill them in, and their checks."""
+"""The options of a biclustering run, and the presets that fill them in."""
 
-from __future__ import annotations
-
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, Literal
-
-import numpy as np
+from typing import Annotated, Any, Literal
 
 from gpuclust.backends.seam import MAX_DEGREE, MAX_SEED_SIZE
+from gpuclust.data.prepare import DataOptions, TopGenes
+from gpuclust.data.transforms import TransformName
 from gpuclust.errors import InputError
+from gpuclust.options import Chance, Count, Number, Preset, Whole, with_preset
+
+Scale = Literal["genes", "center", "none"]
+SeedSize = Annotated[int, Whole(2, MAX_SEED_SIZE)]
+
+
+class Options(DataOptions, total=False):
+    """Keywords that `find_biclusters` documents. None means the preset's value."""
+
+    scale: Scale | None
+    min_values: Count | None
+    max_degree: Annotated[int, Whole(2, MAX_DEGREE)] | None
+    min_seed_size: SeedSize | None
+    max_seed_size: SeedSize | None
+    seeds_kept: Count | None
+    overlap: Annotated[float, Number(at_least=0, at_most=1, hint="0.3 for 30%")] | None
+    max_biclusters: Count | None
+    signed: bool | None
+    threshold: Annotated[float, Number(above=0)] | None
+    weighting: Literal["likelihood", "binomial"] | None
+    null: Literal["max-entropy", "monte-carlo"] | None
+    p_c: Chance | Literal["auto"] | None
 
 
 @dataclass(frozen=True)
-class Options:
-    """A run's settings, as `find_biclusters` documents them. None: not used by this run."""
+class Settings:
+    """What a run uses. None is a setting that has no part in it."""
 
-    preset: str
-    transform: str
-    top_genes: int | str
-    scale: str
+    preset: Preset
+    transform: TransformName
+    top_genes: TopGenes
+    scale: Scale
     max_degree: int
     min_seed_size: int
     max_seed_size: int
@@ -67,84 +85,22 @@ _DEFAULT: dict[str, Any] = {
 # A preset accepts exactly the options that it lists.
 PRESETS: dict[str, dict[str, Any]] = {"default": _DEFAULT, "paper": _PAPER}
 
-_CHOICES = {
-    "scale": ("genes", "center", "none"),
-    "weighting": ("likelihood", "binomial"),
-    "null": ("max-entropy", "monte-carlo"),
-}
-_WHOLE_NUMBERS = {
-    "min_values": (1, math.inf),
-    "max_degree": (2, MAX_DEGREE),
-    "min_seed_size": (2, MAX_SEED_SIZE),
-    "max_seed_size": (2, MAX_SEED_SIZE),
-    "seeds_kept": (1, math.inf),
-    "max_biclusters": (1, math.inf),
-}
 
-
-def resolve_options(preset: str | None, **given: Any) -> Options:
-    """The preset's settings, overridden by those of `given` that are not None."""
-    preset = "default" if preset is None else preset
-    _check_choice("preset", preset, tuple(PRESETS))
-    given = {name: value for name, value in given.items() if value is not None}
-    for name, value in given.items():
-        if name not in PRESETS[preset]:
-            raise InputError(
-                f"{name} has no meaning for the {preset} preset: leave it out, or use preset paper"
-            )
-        _check(name, value)
-    settings = PRESETS[preset] | given
-    if settings.get("weighting") == "binomial":
+def settings_of(preset: Preset | None, options: Options) -> Settings:
+    """The preset's settings, overridden by what is given."""
+    chosen = with_preset(PRESETS, {"preset": preset, **options})
+    if chosen.get("weighting") == "binomial":
         for name in ("null", "p_c"):
-            if name in given:
+            if options.get(name) is not None:
                 raise InputError(
                     f"{name} has no meaning with binomial weighting: "
                     "leave it out, or use likelihood weighting"
                 )
-            settings[name] = None
-    options = Options(preset=preset, **settings)
-    if not options.min_seed_size <= options.max_seed_size <= options.max_degree:
+            chosen[name] = None
+    settings = Settings(**chosen)
+    if not settings.min_seed_size <= settings.max_seed_size <= settings.max_degree:
         raise InputError(
-            f"min_seed_size ({options.min_seed_size}), max_seed_size ({options.max_seed_size}) and "
-            f"max_degree ({options.max_degree}) must each be no larger than the next"
+            f"min_seed_size ({settings.min_seed_size}), max_seed_size ({settings.max_seed_size}) "
+            f"and max_degree ({settings.max_degree}) must each be no larger than the next"
         )
-    return options
-
-
-def split_keywords(keywords: dict[str, Any]) -> tuple[dict[str, Any], ...]:
-    """Keywords of `find_biclusters`, as options, facts about the data, and resources."""
-    options = {name: value for name, value in keywords.items() if name in _PAPER}
-    about = {name: keywords.get(name) for name in ("labels", "batch", "layer", "samples_in_rows")}
-    return (
-        options,
-        about,
-        {name: keywords[name] for name in keywords.keys() - options.keys() - about.keys()},
-    )
-
-
-def check_whole_number(name: str, value: Any, least: int, most: float = math.inf) -> None:
-    """Refuse `value` unless it is a whole number from `least` to `most`."""
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        span = f"from {least} up" if most == math.inf else f"from {least} to {most}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
-
-
-def _check(name: str, value: Any) -> None:
-    number = float(value) if isinstance(value, Real) else math.nan
-    if name in _CHOICES:
-        _check_choice(name, value, _CHOICES[name])
-    elif name in _WHOLE_NUMBERS:
-        check_whole_number(name, value, *_WHOLE_NUMBERS[name])
-    elif name == "signed" and not isinstance(value, bool | np.bool_):
-        raise InputError(f"signed must be True or False, not {value!r}")
-    elif name == "threshold" and not 0 < number < math.inf:
-        raise InputError(f"threshold must be a number above 0, not {value!r}")
-    elif name == "p_c" and value != "auto" and not 0 < number < 1:
-        raise InputError(f"p_c must lie between 0 and 1, or be 'auto', not {value!r}")
-    elif name == "overlap" and not 0 <= number <= 1:
-        raise InputError(f"overlap must be a share from 0 to 1 (0.3 for 30%), not {value!r}")
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return settings

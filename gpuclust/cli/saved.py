@@ -54,7 +54,7 @@ def _attach(
         show_where(folder)
 
 
-def report(folder: Path, figures: Sequence[str] = ()) -> None:
+def report(folder: Path, figures: Sequence[Any] = ()) -> None:
     def draw(result: Result, draft: Path) -> None:
         from gpuclust.report import has_report, save_figures, write_report
 

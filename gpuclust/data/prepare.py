@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,28 @@ import pandas as pd
 from gpuclust.data.distortions import confounded_batches, find_distortions
 from gpuclust.data.labels import sample_annotations
 from gpuclust.data.matrix import Matrix, as_matrix, check_fits
+from gpuclust.data.robust import scale_robustly
 from gpuclust.data.scaling import centre, gene_spread, remove_batch_effects, standardise
 from gpuclust.data.survey import Survey, survey
-from gpuclust.data.transforms import TRANSFORMS, choose_transform
+from gpuclust.data.transforms import TransformName, choose_transform
 from gpuclust.errors import InputError
+from gpuclust.options import Count, checked
 from gpuclust.phrases import counted, listed
+from gpuclust.runtime.execution import Resources
 
-SCALES = ("genes", "center", "none")
+Scale = Literal["robust", "genes", "center", "none"]
+TopGenes = Count | Literal["all"]
+
+
+class DataOptions(Resources, total=False):
+    """Keywords about the data that every analysis takes, as `prepare` documents them."""
+
+    transform: TransformName | None
+    top_genes: TopGenes | None
+    labels: Any
+    batch: Any
+    layer: str | None
+    samples_in_rows: bool | None
 
 
 @dataclass(frozen=True)
@@ -27,9 +42,9 @@ class Prepared:
     Attributes
     ----------
     values : ndarray of shape (samples, genes)
-        C-contiguous, NaN where missing, and the analysis's own to overwrite.
+        C-contiguous, and NaN where missing.
     centres : ndarray of shape (genes,)
-        The means that `scale="center"` subtracted; 0 with any other scale.
+        The means that the scales "center" and "robust" subtracted first; 0 with any other.
     samples, genes : Index
         Unique names.
     measured_genes : Index
@@ -39,7 +54,7 @@ class Prepared:
     batches : Series or None
     transform : str
         The transform that was applied; never "auto".
-    steps, findings : list of str
+    steps, findings : tuple of str
         What was done, and what could distort the analysis, as sentences.
     checksum : str
         Of the input's names and values.
@@ -55,18 +70,24 @@ class Prepared:
     labels: pd.DataFrame | None
     batches: pd.Series | None
     transform: str
-    steps: list[str]
-    findings: list[str]
+    steps: tuple[str, ...]
+    findings: tuple[str, ...]
     checksum: str
     shape: tuple[int, int]
 
+    @property
+    def batch_name(self) -> Any:
+        """The title of the `batches`, if there are any."""
+        return None if self.batches is None else self.batches.name
 
+
+@checked
 def prepare(
     data: Any,
     *,
-    transform: str = "auto",
-    top_genes: int | str | None = "all",
-    scale: str = "none",
+    transform: TransformName = "auto",
+    top_genes: TopGenes = "all",
+    scale: Scale = "none",
     labels: Any = None,
     batch: Any = None,
     batch_scale: bool = False,
@@ -88,8 +109,9 @@ def prepare(
         skewed data.
     top_genes : int or "all"
         Keep this many of the most variable genes, in their original order.
-    scale : {"genes", "center", "none"}
-        Z-score each gene, centre it, or leave it. A constant gene becomes 0 when scaled.
+    scale : {"robust", "genes", "center", "none"}
+        Centre genes and samples and clip each gene, z-score each gene, centre it, or leave it.
+        A constant gene becomes 0 when z-scored.
     labels : DataFrame, Series, mapping or sequence, optional
         What is known about the samples. For an AnnData, `obs` or the name of one of its columns.
     batch : str, Series, mapping or sequence, optional
@@ -104,9 +126,7 @@ def prepare(
     dtype : {float64, float32}
         Of the result. The arithmetic is always float64.
     """
-    _check_choice("transform", transform, TRANSFORMS)
-    _check_choice("scale", scale, SCALES)
-    limit = _gene_limit(top_genes)
+    limit = None if top_genes == "all" else top_genes
     matrix = as_matrix(data, layer=layer, samples_in_rows=samples_in_rows)
     shape = matrix.shape
     _check_size(shape, min(shape[1], limit or shape[1]), dtype)
@@ -154,7 +174,7 @@ def prepare(
 
     def fill(at: slice) -> None:
         block = corrected(kept[at])
-        if scale == "center":
+        if scale in ("center", "robust"):
             centres[at] = centre(block)[0]
         values[:, at] = standardise(block) if scale == "genes" else block
 
@@ -163,6 +183,8 @@ def prepare(
         steps.append(
             "Z-scored each gene." if scale == "genes" else "Centred each gene on its mean."
         )
+    if scale == "robust":
+        steps.append(scale_robustly(values))
     return Prepared(
         values=values,
         centres=centres,
@@ -172,8 +194,8 @@ def prepare(
         labels=classes,
         batches=batches,
         transform=transformer.name,
-        steps=steps,
-        findings=findings,
+        steps=tuple(steps),
+        findings=tuple(findings),
         checksum=as_given.checksum,
         shape=shape,
     )
@@ -204,19 +226,6 @@ def uninformative_genes(matrix: Matrix, seen: Survey, dropped: bool) -> list[str
         for which, verb, kind in kinds
         if which.any()
     ]
-
-
-def _check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _gene_limit(top_genes: int | str | None) -> int | None:
-    if top_genes is None or top_genes == "all":
-        return None
-    if not str(top_genes).isdecimal() or int(top_genes) < 1:
-        raise InputError(f"top_genes must be a positive whole number or 'all', not {top_genes!r}")
-    return int(top_genes)
 
 
 def _check_size(shape: tuple[int, int], kept: int, dtype: Any) -> None:

@@ -19,6 +19,16 @@ def known_mean(values: np.ndarray, axis: int) -> np.ndarray:
     return np.where(missing, 0, values).sum(axis) / np.maximum((~missing).sum(axis), 1)
 
 
+def scale_robustly(values: np.ndarray) -> str:
+    """Put `values` on the robust scale in place, and say what was done."""
+    centre = values.shape[1] >= FEWEST_GENES_TO_CENTRE
+    make_robust(values, centre_samples=centre)
+    return (
+        f"{'Centred each sample, and clipped' if centre else 'Clipped'} each gene at "
+        f"{CLIP_SDS} robust standard deviations."
+    )
+
+
 def make_robust(values: np.ndarray, *, centre_samples: bool) -> None:
     """Centre each gene and perhaps each sample, then clip each gene. In place."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gpuclust.result import Rng, resolve_rng
+from gpuclust.randomness import Rng, resolve_rng
 
 GENES = 2000
 SUBTYPES = {"A": 34, "B": 26, "C": 22, "D": 16}

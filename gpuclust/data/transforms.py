@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gpuclust.data.matrix import Matrix
 from gpuclust.data.survey import Survey
 from gpuclust.errors import InputError
 
-TRANSFORMS = ("auto", "none", "log2", "logcpm")
+TransformName = Literal["auto", "none", "log2", "logcpm"]
 LARGEST_LOG = 30  # no assay spans 2**30
 STRONG_SKEW = 3  # the upper tail is this many times as long as the lower
 

@@ -10,7 +10,8 @@ from matplotlib.transforms import offset_copy
 from gpuclust.report import drawing
 from gpuclust.report.tracks import Track, annotation_tracks, cluster_track, draw_tracks
 from gpuclust.result import Result
-from gpuclust.stability.results import BootstrapResult, StabilityResult
+from gpuclust.stability.measures.results import BootstrapResult
+from gpuclust.stability.results import StabilityResult
 from gpuclust.stability.trees.linkage import Nodes
 
 MOST_SUPPORT_VALUES = 30

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -18,11 +18,12 @@ from matplotlib.figure import Figure
 
 from gpuclust.biclustering.attachments import RandomGraphControl
 from gpuclust.biclustering.result import BiclusterResult
-from gpuclust.errors import InputError
+from gpuclust.options import checked
 from gpuclust.report import bicluster_figures, stability_figures
 from gpuclust.report.dendrogram import plot_dendrogram
 from gpuclust.result import Result
-from gpuclust.stability.results import ConsensusResult, StabilityResult
+from gpuclust.stability.measures.results import ConsensusResult
+from gpuclust.stability.results import StabilityResult
 from gpuclust.study import Correspondence
 
 Figures = dict[str, Callable[[], Axes]]
@@ -103,7 +104,10 @@ def render(draw: Callable[[], Axes], format: str) -> bytes:
     return file.getvalue()
 
 
-def save_figures(result: Result, folder: str | os.PathLike[str], format: str = "pdf") -> list[Path]:
+@checked
+def save_figures(
+    result: Result, folder: str | os.PathLike[str], format: Literal["pdf", "svg", "png"] = "pdf"
+) -> list[Path]:
     """Save each figure of the report, and the heat maps of the ten best biclusters.
 
     Parameters
@@ -119,8 +123,6 @@ def save_figures(result: Result, folder: str | os.PathLike[str], format: str = "
     -------
     The files written.
     """
-    if format not in METADATA:
-        raise InputError(f"the format of figures must be pdf, svg or png, not {format!r}")
     figures = figures_of(result)
     if isinstance(result, BiclusterResult):
         for number in result.biclusters["bicluster"].head(HEAT_MAPS_SAVED):

@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import gpuclust
+from gpuclust.biclustering.analysis import find_biclusters
 from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.phrases import counted
 from gpuclust.result import Result
-from gpuclust.stability import options
-from gpuclust.stability.results import BootstrapResult, ConsensusResult, KEstimate, StabilityResult
+from gpuclust.stability.analysis import cluster_stability, estimate_k
+from gpuclust.stability.measures.bootstrap import multiscale_bootstrap
+from gpuclust.stability.measures.consensus import consensus_clustering
+from gpuclust.stability.measures.results import BootstrapResult, ConsensusResult
+from gpuclust.stability.results import KEstimate, StabilityResult
 from gpuclust.stability.subtypes import ben_hur, verdict
 
 REFERENCES = {
@@ -29,12 +32,12 @@ REFERENCES = {
     "Tanay et al. 2002": "Tanay A, Sharan R, Shamir R (2002). Discovering statistically "
     "significant biclusters in gene expression data. Bioinformatics 18 Suppl. 1, S136-S144.",
 }
-FUNCTIONS = {
-    BiclusterResult: "find_biclusters",
-    BootstrapResult: "multiscale_bootstrap",
-    ConsensusResult: "consensus_clustering",
-    KEstimate: "estimate_k",
-    StabilityResult: "cluster_stability",
+FUNCTIONS: dict[type, Callable[..., Any]] = {
+    BiclusterResult: find_biclusters,
+    BootstrapResult: multiscale_bootstrap,
+    ConsensusResult: consensus_clustering,
+    KEstimate: estimate_k,
+    StabilityResult: cluster_stability,
 }
 PROPER_NAMES = {
     "euclidean": "Euclidean",
@@ -75,11 +78,8 @@ def describe(result: Result) -> Methods:
 
 def python_call(result: Result) -> str:
     """The call that gives `result` again from the same data."""
-    name, settings = FUNCTIONS[type(result)], result.run.parameters
-    function: Callable[..., Any] = getattr(gpuclust, name)
-    accepted = set(inspect.signature(function).parameters)
-    if "options" in accepted:
-        accepted |= options.Options.__annotations__.keys()
+    function, settings = FUNCTIONS[type(result)], result.run.parameters
+    accepted = inspect.signature(function).parameters
     given = {
         key: repr(value) for key, value in settings.items() if key in accepted and value is not None
     }
@@ -94,7 +94,7 @@ def python_call(result: Result) -> str:
         *(f"{key}={value}" for key, value in given.items()),
         f"rng={result.run.seed}",
     ]
-    return f"gpuclust.{name}({', '.join(arguments)})"
+    return f"gpuclust.{function.__name__}({', '.join(arguments)})"
 
 
 def _clustering(result: Result) -> Iterator[str]:

@@ -24,7 +24,8 @@ from gpuclust.report.numbers import decimals, p_text
 from gpuclust.report.stability_figures import clearest_k
 from gpuclust.report.tracks import groupings
 from gpuclust.result import Result
-from gpuclust.stability.results import BootstrapResult, ConsensusResult, KEstimate, StabilityResult
+from gpuclust.stability.measures.results import BootstrapResult, ConsensusResult
+from gpuclust.stability.results import KEstimate, StabilityResult
 
 REPORTED = (StabilityResult, BiclusterResult, ConsensusResult, BootstrapResult, KEstimate)
 

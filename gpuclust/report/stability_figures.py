@@ -12,10 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from gpuclust.errors import InputError
+from gpuclust.options import check
 from gpuclust.report import drawing
 from gpuclust.report.dendrogram import clustered_things, display_order, sample_tracks
 from gpuclust.report.tracks import cluster_track, draw_tracks, run_edges
-from gpuclust.stability.results import ConsensusResult, KEstimate, StabilityResult
+from gpuclust.stability.measures.results import ConsensusResult
+from gpuclust.stability.results import KEstimate, StabilityResult
 
 Part = TypeVar("Part")
 
@@ -23,6 +25,7 @@ MOST_MARKERS = 48
 MOST_CURVES = 10
 MOST_CONSENSUS_SAMPLES = 600
 MARKS = "osD^vP<X>*"
+Score = Literal["stability", "adjusted", "contained", "jaccard"]
 SCORE_NAMES = {
     "stability": "Subsets in which it reappears exactly",
     "adjusted": "Stability adjusted for size",
@@ -72,14 +75,13 @@ def plot_stability(
     result: StabilityResult,
     ax: Axes | None = None,
     *,
-    score: Literal["stability", "adjusted", "contained", "jaccard"] = "stability",
+    score: Score = "stability",
 ) -> Axes:
     """Draw a `score` of the ten largest clusters against the fraction of genes kept.
 
     The bars are 95% Monte Carlo intervals.
     """
-    if score not in SCORE_NAMES:
-        raise InputError(f"score must be one of {', '.join(SCORE_NAMES)}, not {score!r}")
+    check("score", score, Score)
     ax = drawing.axes(ax, drawing.NARROW - 0.7, 2.6)
     largest = result.clusters.nlargest(MOST_CURVES, "size").sort_values("cluster")
     largest = largest[largest["size"] >= min(2, largest["size"].max())]

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from threadpoolctl import ThreadpoolController
 
+from gpuclust.options import Count, checked
 from gpuclust.runtime import machine
 
 Item = TypeVar("Item")
@@ -39,7 +40,7 @@ class Resources(TypedDict, total=False):
         with the same data and parameters carries on from it. The caller removes it.
     """
 
-    threads: int | None
+    threads: Count | None
     memory: int | str | None
     client: Any
     progress: Progress | None
@@ -119,17 +120,18 @@ def current() -> Run:
     return _current.get() or Run(threads=1, memory=machine.default_memory())
 
 
+def resources_in(options: Mapping[str, Any]) -> Resources:
+    """The `Resources` among an analysis's options."""
+    return cast(Resources, {name: options.get(name) for name in Resources.__annotations__})
+
+
 @contextmanager
+@checked
 def running(**resources: Unpack[Resources]) -> Iterator[Run]:
     """Make `resources` current. What is not given is inherited from an enclosing block."""
-    unknown = sorted(resources.keys() - Resources.__annotations__.keys())
-    if unknown:
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     given: dict[str, Any] = {name: value for name, value in resources.items() if value is not None}
     if "memory" in given:
         given["memory"] = machine.parse_size(given["memory"])
-    if "threads" in given:
-        given["threads"] = machine.check_threads(given["threads"])
     outer = _current.get() or Run(machine.usable_cores(), machine.default_memory())
     run = replace(outer, **given)
     own_pool = None

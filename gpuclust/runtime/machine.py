@@ -1,7 +1,6 @@
 """The cores and memory that this process may use, container limits included."""
 
 import math
-import operator
 import os
 import re
 from pathlib import Path
@@ -58,13 +57,6 @@ def format_size(size: float) -> str:
     """Bytes as people write them."""
     prefix = max((name for name in _UNITS if _UNITS[name] <= max(size, 1)), key=_UNITS.__getitem__)
     return f"{size / _UNITS[prefix]:,.1f} {prefix.upper()}B"
-
-
-def check_threads(threads: int) -> int:
-    """`threads`, if it is a usable number of threads."""
-    if operator.index(threads) < 1:
-        raise InputError(f"threads must be at least 1, not {threads}")
-    return int(threads)
 
 
 def _groups(controller: str) -> list[Path]:

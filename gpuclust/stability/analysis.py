@@ -3,58 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-from scipy.spatial.distance import squareform
 
 from gpuclust.errors import InputError
-from gpuclust.phrases import listed
-from gpuclust.result import Rng
-from gpuclust.runtime.execution import running
-from gpuclust.stability.cohort import PAIR_BYTES, Cohort, check_k, load_cohort, subset_size
-from gpuclust.stability.options import (
-    Options,
-    check_choice,
-    check_count,
-    check_fraction,
-    resources_in,
-)
+from gpuclust.options import Count, Share, check, checked
+from gpuclust.randomness import Rng
+from gpuclust.runtime.execution import resources_in, running
+from gpuclust.stability.loading import PAIR_BYTES, load_cohort
+from gpuclust.stability.options import MostClusters, Options
 from gpuclust.stability.results import KEstimate, StabilityResult
-from gpuclust.stability.scores.intervals import interval_columns
 from gpuclust.stability.scores.recovery import Details, score_clusters
-from gpuclust.stability.subtypes import describe
-from gpuclust.stability.subtypes.choose_k import K_RULES, choose_k
-from gpuclust.stability.subtypes.groups import find_groups
-from gpuclust.stability.subtypes.neighbours import FEWEST_SAMPLES
+from gpuclust.stability.scores.subsets import Plan
+from gpuclust.stability.subtypes.choose_k import KRule, choose_k
+from gpuclust.stability.subtypes.division import against_reference, given_division
 from gpuclust.stability.subtypes.reference import REFERENCES
-from gpuclust.stability.subtypes.structure import Structure, find_structure
-from gpuclust.stability.subtypes.verdict import NOT_TESTED, OUTLIER, judge_clusters
-from gpuclust.stability.trees.linkage import checked_tree, cut_tree, tree_table
-from gpuclust.stability.trees.partitions import renumbered, silhouettes
+from gpuclust.stability.tables import tabulate, with_details, with_markers, with_verdicts
 
 FRACTIONS = (0.85, 0.75, 0.5, 0.25)
 REPLICATES = 100
 MAX_K = 10
-DEEPEST_TEST = 50
 
 
+@checked
 def cluster_stability(
     data: Any,
-    k: int | None = None,
+    k: Count | None = None,
     *,
-    fractions: Sequence[float] | None = None,
-    replicates: int | None = None,
+    fractions: Sequence[float] | None = FRACTIONS,
+    replicates: Count | None = REPLICATES,
     verdict: bool = True,
     clusters: Any = None,
     tree: Any = None,
-    max_k: int = MAX_K,
-    k_rule: str | None = None,
+    max_k: MostClusters = MAX_K,
+    k_rule: KRule | None = None,
     rng: Rng = 0,
     **options: Unpack[Options],
 ) -> StabilityResult:
     """Cluster the samples, score each cluster on random subsets of the genes, and judge it.
+
+    An option left as None takes its default, or the value that is given for the preset "paper".
 
     Parameters
     ----------
@@ -67,7 +56,7 @@ def cluster_stability(
         The shares of the genes in a subset (the paper's d / p).
     replicates : int, default 100
         Subsets of each fraction (the paper's B).
-    verdict : bool
+    verdict : bool, default True
         False computes the scores alone.
     clusters : sequence, Series or mapping, optional
         Your own cluster for each sample, to be scored. Subsets are clustered into as many.
@@ -76,10 +65,50 @@ def cluster_stability(
         that made it, since subsets are clustered with them.
     max_k, k_rule
         As in `estimate_k`.
-    rng : int, Generator or None
-    **options
-        `preset`, `metric`, `linkage`, `method`, `axis`, `scale`, `transform`, `top_genes`,
-        `labels`, `batch`, `threads`, `memory` and the rest of `gpuclust.stability.options.Options`.
+    rng : int, Generator or None, default 0
+        The seed. None draws a fresh one.
+    preset : {"default", "paper"}
+        "paper" is Smolkin and Ghosh's recipe.
+    metric : str, default "euclidean"
+        Or "manhattan", "canberra", "maximum", "correlation", "spearman" or "cosine".
+    linkage : str, default "ward", paper "average"
+        Or "complete", "single", "weighted", "centroid", "median" or "diana".
+    method : "kmeans", "pam", estimator or callable, optional
+        Instead of a linkage. An estimator needs ``fit_predict``. A callable is given samples x
+        genes and, if it takes a second argument, k, and returns one label for each sample.
+    axis : {"samples", "genes"}, default "samples"
+        What is clustered. The other axis is resampled. Genes are z-scored unless `scale` is given.
+    transform : {"auto", "none", "log2", "logcpm"}, default "auto", paper "none"
+        "auto" takes log counts per million of raw counts, and log2 of other positive, strongly
+        skewed data.
+    top_genes : int or "all", default 2000, paper "all"
+        Keep this many of the most variable genes.
+    scale : {"robust", "genes", "center", "none"}, default "robust", paper "genes"
+        "robust" centres genes and samples, and clips each gene at 4 robust standard deviations.
+        "genes" z-scores each gene, and "center" centres it.
+    labels : DataFrame, Series, mapping or sequence, optional
+        What is known about the samples. For an AnnData, the name of a column of `obs` will do.
+    batch : str, Series, mapping or sequence, optional
+        A column of `labels`, or each sample's batch. Each gene gets the same mean in every batch.
+    batch_scale : bool, default False
+        Give each gene the same standard deviation in every batch too.
+    layer : str, optional
+        The layer of an AnnData to use instead of `X`.
+    samples_in_rows : bool, optional
+        A DataFrame that plainly has genes in rows is refused, unless this is True. False
+        transposes it.
+    threads : int, optional
+        By default, every core that the process may use.
+    memory : int or str, optional
+        Working memory on the host and on the GPU, in bytes or as text such as ``"2GB"``. By
+        default, most of what is free.
+    client : distributed.Client, optional
+        A Dask cluster to spread the work over.
+    progress : callable, optional
+        Called with the name of a step, the units done and the units in all.
+    checkpoint : path, optional
+        A scratch folder, from which a later call with the same data and settings carries on. The
+        caller removes it.
 
     Examples
     --------
@@ -90,69 +119,42 @@ def cluster_stability(
     0    10  supported
     1    20  supported
     """
-    k = None if k is None else check_count("k", k)
-    replicates = check_count("replicates", REPLICATES if replicates is None else replicates)
-    shares = np.ravel(FRACTIONS if fractions is None else fractions).tolist()
-    if not shares or len(set(shares)) < len(shares):
-        raise InputError(f"fractions must be one or more different numbers, not {fractions!r}")
-    for fraction in shares:
-        check_fraction(fraction)
-    rule = _k_rule(k_rule, max_k, options)
+    shares, replicates, rule = _shares(fractions), replicates or REPLICATES, _rule(k_rule, options)
     if clusters is not None and tree is not None:
         raise InputError("give either your own clusters or your own tree, not both")
-    parameters = {"k": k, "fractions": shares, "replicates": replicates, "verdict": verdict}
-    parameters |= {"max_k": max_k, "k_rule": rule, "references": REFERENCES}
-    parameters |= {"own_clusters": clusters is not None, "own_tree": tree is not None}
+    scores_alone = not verdict and (k is not None or clusters is not None)
     with running(**resources_in(options)):
-        scores_alone = not verdict and (k is not None or clusters is not None)
-        cohort = load_cohort(data, options, rng, PAIR_BYTES if scores_alone else 2 * PAIR_BYTES)
-        for fraction in shares:
-            subset_size(fraction, cohort)
-        own_names = None
-        if clusters is None:
-            labels, tree = _given_clusters(cohort, k, tree)
-        else:
-            labels, own_names = _own_clusters(cohort, clusters, k)
-        structure = choice = None
-        divides = True
-        if labels is None:
-            choice = choose_k(cohort, max_k, rule, verdict and cohort.method.is_tree)
-            cohort, structure = choice.cohort, choice.structure
-            labels, tree = choice.labels, choice.tree
-        elif verdict and len(cohort.names) >= FEWEST_SAMPLES:
-            deepest = max(max_k, min(int(labels.max()) + 1, DEEPEST_TEST))
-            structure = find_structure(*cohort.for_reference(), deepest, cohort.rng("reference"))
-            divides = find_groups(structure, deepest, cohort.rng("gaps")).max() > 0
-        core = cohort if choice is None else choice.core
+        cohort, method, run = load_cohort(data, options, rng, PAIR_BYTES * (2 - scores_alone))
+        run = run.noting(k=k, fractions=shares, replicates=replicates, verdict=verdict)
+        run = run.noting(max_k=max_k, k_rule=rule, references=REFERENCES)
+        run = run.noting(own_clusters=clusters is not None, own_tree=tree is not None)
+        sizes = tuple(map(cohort.subset_size, shares))
+        plan = Plan(len(cohort.features), sizes, replicates, run.seed)
 
-        details = Details(labels, tree, cohort.method.is_tree) if verdict else None
-        scores = score_clusters(core, labels, shares, replicates, details)
-        table = scores.by_cluster
-        table.insert(2, "verdict", [OUTLIER if n == 1 else NOT_TESTED for n in table["size"]])
-        result = StabilityResult(
-            run=cohort.record(**parameters),
-            k=len(table),
-            estimated=choice is not None,
-            membership=cohort.membership(labels, None if choice is None else choice.kept),
-            clusters=table if own_names is None else table.assign(name=own_names),
-            scores=scores.by_fraction,
-            tree=None if tree is None else tree_table(tree),
-            k_evidence=None if structure is None else structure.evidence,
-            k_similarity=None if choice is None else choice.similarity,
+        division = given_division(cohort, method, k, clusters, tree)
+        if division is None:
+            division = choose_k(cohort, method, max_k, rule, run.seed, verdict and method.is_tree)
+        elif verdict:
+            division = against_reference(division, max_k, run.seed)
+
+        details = Details(division.labels, division.tree, method.is_tree) if verdict else None
+        scores = score_clusters(
+            division.core, division.method, division.labels, plan, shares, details
         )
+        result = tabulate(division, scores, run)
         if details is None:
             return result
-        result = _annotated(_detailed(result, core, details), cohort, options.get("labels"))
-        if structure is None:
-            return result
-        return _judged(result, structure, divides, cohort.rng("verdict"))
+        result = with_details(result, division.core, details)
+        result = with_markers(result, division.cohort, options.get("labels"))
+        return with_verdicts(result, division)
 
 
+@checked
 def estimate_k(
     data: Any,
     *,
-    max_k: int = MAX_K,
-    k_rule: str | None = None,
+    max_k: MostClusters = MAX_K,
+    k_rule: KRule | None = None,
     rng: Rng = 0,
     **options: Unpack[Options],
 ) -> KEstimate:
@@ -162,116 +164,36 @@ def estimate_k(
     ----------
     data, rng, **options
         As in `cluster_stability`, which finds the same k.
-    max_k : int
+    max_k : int, default 10
         The most clusters to consider.
-    k_rule : {"reference", "ben-hur"}
-        "reference" takes the k whose silhouette most exceeds that of data with no clusters.
-        "ben-hur", the default of the preset "paper", takes the largest k at which the clusters of
-        subsamples agree.
+    k_rule : {"reference", "ben-hur"}, optional
+        "reference", the default, takes the k whose silhouette most exceeds that of data with no
+        clusters. "ben-hur", the default of the preset "paper", takes the largest k at which the
+        clusters of subsamples agree.
     """
-    rule = _k_rule(k_rule, max_k, options)
+    rule = _rule(k_rule, options)
     with running(**resources_in(options)):
-        cohort = load_cohort(data, options, rng, 2 * PAIR_BYTES)
-        if not cohort.method.takes_k:
+        cohort, method, run = load_cohort(data, options, rng, 2 * PAIR_BYTES)
+        if not method.takes_k:
             raise InputError("this method chooses k itself; give it to cluster_stability instead")
-        choice = choose_k(cohort, max_k, rule, with_similarity=True)
+        division = choose_k(cohort, method, max_k, rule, run.seed, with_similarity=True)
+        assert division.structure is not None
+        run = run.noting(max_k=max_k, k_rule=rule, references=REFERENCES)
         return KEstimate(
-            run=cohort.record(max_k=max_k, k_rule=rule, references=REFERENCES),
-            k=int(choice.labels.max()) + 1,
-            membership=cohort.membership(choice.labels, choice.kept),
-            k_evidence=choice.structure.evidence,
-            k_similarity=choice.similarity,
+            run=run.noting(steps=division.steps, findings=division.findings),
+            k=int(division.labels.max()) + 1,
+            membership=division.membership(),
+            k_evidence=division.structure.evidence,
+            k_similarity=division.similarity,
         )
 
 
-def _k_rule(rule: str | None, max_k: int, options: Options) -> str:
-    check_count("max_k", max_k, 2)
-    rule = rule or ("ben-hur" if options.get("preset") == "paper" else "reference")
-    check_choice("k_rule", rule, K_RULES)
-    return rule
+def _shares(fractions: Sequence[float] | None) -> list[float]:
+    shares = np.ravel(FRACTIONS if fractions is None else fractions).tolist()
+    if not shares or len(set(shares)) < len(shares):
+        raise InputError(f"fractions must be one or more different numbers, not {fractions!r}")
+    return [check("a fraction", share, Share) for share in shares]
 
 
-def _own_clusters(cohort: Cohort, clusters: Any, k: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The user's clusters as labels, and the name of each."""
-    own = cohort.matched(clusters).iloc[:, 0]
-    if own.hasnans:
-        absent = listed(cohort.names[own.isna()])
-        raise InputError(f"no cluster is given for {absent}; give one, or remove them")
-    if k not in (None, own.nunique()):
-        raise InputError(f"k is {k}, but {own.nunique()} clusters are given; leave k out")
-    return renumbered(own.to_numpy()), own.unique()
-
-
-def _given_clusters(
-    cohort: Cohort, k: int | None, tree: Any
-) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """The labels and the tree, unless k has to be estimated first."""
-    if tree is None and not cohort.method.takes_k:
-        if k is not None:
-            raise InputError("this method chooses the number of clusters itself; leave k out")
-        return cohort.cluster(0)
-    k = k or getattr(cohort.settings["method"], "n_clusters", None)
-    if k is None:
-        if tree is not None:
-            raise InputError("give k to say where your tree is to be cut")
-        return None, None
-    check_k(k, cohort)
-    if tree is None:
-        return cohort.cluster(k)
-    tree = checked_tree(tree, len(cohort.names))
-    return cut_tree(tree, k), tree
-
-
-def _detailed(result: StabilityResult, core: Cohort, details: Details) -> StabilityResult:
-    """Add what the subsets said about samples, pairs and nodes."""
-    kept = np.flatnonzero(result.membership["cluster"])
-    widths = silhouettes(core.distances, details.labels[None])[0]
-    firmness = describe.firmness(details.labels, details.affinity(), widths)
-    # An outlier that was set aside belongs nowhere: its figures are 0, and it is not doubtful.
-    filled = firmness.astype(float).set_axis(kept).reindex(result.membership.index, fill_value=0)
-    consensus = squareform((details.together / details.subsets).astype(np.float32))
-    np.fill_diagonal(consensus, 1)
-    tree = result.tree
-    if tree is not None and details.support is not None:
-        tree = tree.assign(**interval_columns(["support"], [details.support.estimate()]))
-    return replace(
-        result,
-        membership=result.membership.join(filled.astype(firmness.dtypes)),
-        clusters=result.clusters.assign(
-            silhouette=np.bincount(details.labels, widths) / details.sizes
-        ),
-        tree=tree,
-        consensus=consensus,
-        consensus_samples=kept[details.shown],
-    )
-
-
-def _annotated(result: StabilityResult, cohort: Cohort, given: Any) -> StabilityResult:
-    """Add marker genes, and the annotations with their tests."""
-    labels = result.membership["cluster"].to_numpy() - 1
-    markers = describe.marker_genes(cohort.values, labels, cohort.features)
-    levels = cohort.values[:, cohort.features.get_indexer(markers["gene"])]
-    largest = np.finfo(np.float32).max
-    levels = levels.clip(-largest, largest).astype(np.float32)
-    result = replace(result, markers=markers, marker_levels=levels)
-    if cohort.settings["axis"] == "genes":
-        return result
-    classes = annotations = cohort.prepared.labels
-    if given is not None and not isinstance(given, str):
-        annotations = cohort.matched(given)  # Has the numeric columns too.
-    if classes is not None:
-        table = classes.rename(columns={"sample": "sample label"}).reset_index(drop=True)
-        result = replace(result, labels=result.membership[["sample"]].join(table))
-    if annotations is None:
-        return result
-    tests = describe.associations(annotations, labels, cohort.rng("associations"))
-    return replace(result, associations=tests)
-
-
-def _judged(
-    result: StabilityResult, structure: Structure, divides: bool, rng: np.random.Generator
-) -> StabilityResult:
-    labels = result.membership["cluster"].to_numpy() - 1
-    jaccard = result.clusters["jaccard"].to_numpy()
-    verdicts = judge_clusters(structure, labels, jaccard, divides, rng)
-    return replace(result, clusters=result.clusters.assign(**verdicts))
+def _rule(rule: KRule | None, options: Options) -> KRule:
+    return rule or ("ben-hur" if options.get("preset") == "paper" else "reference")

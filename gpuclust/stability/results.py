@@ -1,4 +1,4 @@
-"""What the stability analyses return."""
+"""What `cluster_stability` and `estimate_k` return, and how it reads in plain words."""
 
 from __future__ import annotations
 
@@ -8,9 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.errors import InputError
+from gpuclust.phrases import MOST_ROWS, counted, excerpt, listed
 from gpuclust.result import Result
-from gpuclust.stability import wording
+from gpuclust.stability.subtypes.choose_k import METHOD_FAILS
+from gpuclust.stability.subtypes.structure import STRUCTURE_ALPHA
+from gpuclust.stability.subtypes.verdict import NOT_TESTED, OUTLIER, SUPPORTED
 from gpuclust.stability.trees.newick import newick
+
+STRONG_ASSOCIATION = 0.5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -108,11 +113,46 @@ class StabilityResult(Result):
 
     def headline(self) -> str:
         """The answer in a sentence or two."""
-        return wording.headline(self)
+        if self.estimated and self.k == 1:
+            return _no_clusters(self)
+        verdicts = self.clusters.set_index("cluster")["verdict"]
+        samples = _counted(self, len(self.leaves))
+        opening = f"The {samples} were divided into {counted(self.k, 'cluster')}, as asked"
+        if self.estimated:
+            opening = f"The {samples} fall into {self.k} clusters"
+        if (verdicts == NOT_TESTED).any():
+            return f"{opening}. They were scored, but not tested against data with no clusters."
+        good = verdicts.index[verdicts == SUPPORTED].astype(str).tolist()
+        if len(good) == self.k:
+            return f"{opening}, and {'both' if self.k == 2 else 'all'} are supported."
+        if not good:
+            return f"{opening}, but none is supported."
+        if len(good) == 1:
+            return f"{opening}. Only cluster {good[0]} is supported."
+        return f"{opening}. Clusters {', '.join(good[:-1])} and {good[-1]} are supported."
 
     def summary(self) -> str:
         """The answer in plain words, then each cluster with its evidence."""
-        return wording.summary(self)
+        lines = [self.headline(), *_association(self), *_caveats(self)]
+        if self.estimated and self.k == 1:
+            return "\n".join(lines)
+        if "doubtful" in self.membership and self.k > 1:
+            in_clusters = self.clusters["cluster"][self.clusters["verdict"] != OUTLIER]
+            samples = self.membership[self.membership["cluster"].isin(in_clusters)]
+            if len(doubtful := samples["sample"][samples["doubtful"]].tolist()) > 0:
+                lines.append(f"Doubtful members: {listed(doubtful)}.")
+        columns = ["cluster", "size", "verdict", "stability", "adjusted", "jaccard"]
+        lines += ["", excerpt(self.clusters[columns])]
+        if "evidence" in self.clusters:
+            reasons = self.clusters.head(MOST_ROWS).groupby("evidence", sort=False)["cluster"]
+            lines += ["", *(f"{', '.join(map(str, which))}: {reason}" for reason, which in reasons)]
+        lines += [
+            "",
+            "stability: how often the cluster returns exactly from a subset of the "
+            f"{'samples' if noun_of(self) == 'gene' else 'genes'}; adjusted: the same, allowing "
+            "for its size; jaccard: its mean overlap with the best match.",
+        ]
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -136,99 +176,60 @@ class KEstimate(Result):
 
     def summary(self) -> str:
         """The answer in plain words, then the evidence for each k."""
-        return wording.estimate_summary(self)
+        sizes = self.membership["cluster"][lambda cluster: cluster > 0].value_counts().sort_index()
+        answer = f"k = {self.k}: clusters of {', '.join(map(str, sizes))} {noun_of(self)}s."
+        agreement = self.k_similarity.groupby("k")["jaccard"].median().rename("median_jaccard")
+        table = self.k_evidence[["k", "silhouette", "reference", "p_value"]].join(agreement, on="k")
+        answer = _no_clusters(self) if self.k == 1 else answer
+        return "\n".join([answer, *_caveats(self), "", excerpt(table, 3)])
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class ConsensusResult(Result):
-    """Consensus clustering for k = 2, 3, ...
-
-    Attributes
-    ----------
-    membership
-        ``sample``, and for each k a column ``k2``, ``k3``, ... with the consensus clusters.
-    matrices
-        Shape (number of k, samples, samples): how often two samples share a cluster, among the
-        resamples that hold both.
-    pac
-        One row a k: ``k``, ``pac`` (the share of pairs with a consensus between 0.1 and 0.9) and
-        ``area`` (under the CDF).
-    cdf
-        ``k``, ``consensus`` and ``share`` (of the pairs at or below that consensus).
-    """
-
-    membership: pd.DataFrame
-    matrices: np.ndarray
-    pac: pd.DataFrame
-    cdf: pd.DataFrame
-
-    def matrix(self, k: int) -> pd.DataFrame:
-        """The consensus matrix for `k` clusters, samples x samples."""
-        ks, samples = self.pac["k"].tolist(), self.membership["sample"].tolist()
-        if k not in ks:
-            raise InputError(f"the consensus covers k = {ks[0]} to {ks[-1]}, not {k}")
-        return pd.DataFrame(self.matrices[ks.index(k)], index=samples, columns=samples)
-
-    def summary(self) -> str:
-        """The least ambiguous k, then PAC for each."""
-        return wording.consensus_summary(self)
+def _no_clusters(result: StabilityResult | KEstimate) -> str:
+    assert result.k_evidence is not None
+    samples = _counted(result, int((result.membership["cluster"] > 0).sum()))
+    p_value = result.k_evidence["p_value"].min()
+    if METHOD_FAILS in result.run.findings:
+        return f"The {samples} were not divided (k = 1). {METHOD_FAILS}"
+    if p_value > STRUCTURE_ALPHA:
+        return (
+            f"No clusters (k = 1): the {samples} do not divide clearly better than data made to "
+            f"have none (p = {p_value:.2f}; clusters need {STRUCTURE_ALPHA})."
+        )
+    return (
+        f"No clusters (k = 1): the {samples} have some structure, such as a gradient or groups "
+        "that overlap, but no clear gap divides them. Give k to score a division anyway."
+    )
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class BootstrapResult(Result):
-    """AU and BP values for every node of a tree.
-
-    Attributes
-    ----------
-    samples
-        ``sample``: the leaves.
-    tree
-        One row a merge: SciPy's ``left``, ``right``, ``height`` and ``size``, then ``au``, ``bp``
-        and their standard errors ``au_se`` and ``bp_se``.
-    """
-
-    samples: pd.DataFrame
-    tree: pd.DataFrame
-
-    @property
-    def linkage_matrix(self) -> np.ndarray:
-        """The tree as `scipy.cluster.hierarchy` takes it."""
-        return self.tree.iloc[:, :4].to_numpy(float)
-
-    def newick(self) -> str:
-        """The tree in Newick format, each node labelled AU/BP."""
-        labels = [f"{au:.3f}/{bp:.3f}" for au, bp in self.tree[["au", "bp"]].to_numpy()]
-        return newick(self.linkage_matrix, self.samples["sample"].tolist(), labels)
-
-    def summary(self) -> str:
-        """How many nodes have an AU value of 0.95 or more, and the largest of them."""
-        return wording.bootstrap_summary(self)
+def _caveats(result: StabilityResult | KEstimate) -> list[str]:
+    lines = []
+    if outliers := result.membership["sample"][result.membership["cluster"] == 0].tolist():
+        lines.append(f"Set aside {counted(len(outliers), 'outlier')}: {listed(outliers)}.")
+    parameters = result.run.parameters
+    if getattr(result, "estimated", True) and result.k == parameters["max_k"]:
+        lines.append(f"{result.k} is the most that was tried (max_k), so there may be more.")
+    return lines
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class NoiseResult(Result):
-    """McShane's indices of how clusters stand up to added noise.
+def _association(result: StabilityResult) -> list[str]:
+    if result.associations is None:
+        return []
+    tests = result.associations
+    clear = tests[tests["p_value"] <= max(0.05 / len(tests), 0.001)]
+    best = (tests if clear.empty else clear).iloc[0]
+    chance = "p <= 0.001" if best["p_value"] <= 0.001 else f"p = {best['p_value']:.2g}"
+    figures = f"{best['annotation']!r} ({best['measure']} {best['strength']:.2f}, {chance})"
+    if clear.empty:
+        return [f"The clusters follow no annotation; the nearest is {figures}."]
+    if best["strength"] < STRONG_ASSOCIATION:
+        return [f"The clusters are loosely related to {figures}."]
+    return [f"The clusters follow {figures}. If that is technical, they are a batch effect."]
 
-    Attributes
-    ----------
-    noise
-        The standard deviation of the noise.
-    r_index, d_index
-        Over all clusters: the share of pairs that stay together, and the number of samples lost or
-        gained against the best matching new clusters.
-    membership
-        ``sample`` and ``cluster``.
-    clusters
-        ``cluster``, ``size``, ``r_index``, ``omissions``, ``additions`` and ``d_index``.
-    """
 
-    k: int
-    noise: float
-    r_index: float
-    d_index: float
-    membership: pd.DataFrame
-    clusters: pd.DataFrame
+def noun_of(result: Result) -> str:
+    """What was clustered."""
+    return "gene" if result.run.parameters.get("axis") == "genes" else "sample"
 
-    def summary(self) -> str:
-        """The overall indices, then each cluster's."""
-        return wording.noise_summary(self)
+
+def _counted(result: Result, number: int) -> str:
+    return counted(number, noun_of(result))

@@ -4,33 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from gpuclust.biclustering.attachments import Annotation
+from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.result import resolve_rng
+from gpuclust.options import Chance, Count, Whole, checked
+from gpuclust.randomness import Rng, resolve_rng
 from gpuclust.study.gene_sets import Background, GeneSets, as_gene_sets
 from gpuclust.study.incidence import bicluster_numbers, binary, incidence, members_of
 from gpuclust.study.known_classes import commonest_class
 
-if TYPE_CHECKING:
-    from gpuclust.biclustering.result import BiclusterResult
 
-
+@checked
 def annotate(
     result: BiclusterResult,
     gene_sets: GeneSets | Mapping[str, Iterable[str]],
     *,
-    level: int = 3,
-    min_share: float = 0.6,
-    max_p: float = 1e-4,
-    runs: int = 100,
-    hidden: float = 0.3,
-    rng: int | np.random.Generator | None = 0,
+    level: Annotated[int, Whole(0)] = 3,
+    min_share: Chance = 0.6,
+    max_p: Chance = 1e-4,
+    runs: Count = 100,
+    hidden: Chance = 0.3,
+    rng: Rng = 0,
 ) -> Annotation:
     """Give the unannotated genes of a bicluster the class that most of its other genes have.
 
@@ -53,11 +53,6 @@ def annotate(
     -------
     Annotation
     """
-    for name, value in {"min_share": min_share, "max_p": max_p, "hidden": hidden}.items():
-        if not 0 < value < 1:
-            raise InputError(f"{name} is {value}; give a number between 0 and 1")
-    if runs < 1:
-        raise InputError(f"runs is {runs}; cross-validation needs at least 1")
     members, gene_sets, seed = members_of(result), as_gene_sets(gene_sets), resolve_rng(rng)
     background, numbers = Background.of(result.genes, gene_sets), bicluster_numbers(members)
     chosen = _classes_at(gene_sets, level)

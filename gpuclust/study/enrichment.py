@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from gpuclust.biclustering.attachments import Enrichment
+from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
+from gpuclust.options import Count, Number, Whole, checked
 from gpuclust.study.gene_sets import Background, GeneSets, as_gene_sets
 from gpuclust.study.incidence import bicluster_numbers, members_of
 from gpuclust.study.tails import log10_false_discovery_rate, log10_tail
 
-if TYPE_CHECKING:
-    from gpuclust.biclustering.result import BiclusterResult
-
 DIRECTIONS = np.array(["all", "up", "down"], dtype=object)
 
 
+@checked
 def enrich(
     result: BiclusterResult,
     gene_sets: GeneSets | Mapping[str, Iterable[str]],
     *,
-    min_size: int = 5,
-    max_size: int = 500,
-    max_q: float = 0.05,
+    min_size: Annotated[int, Whole(0)] = 5,
+    max_size: Count = 500,
+    max_q: Annotated[float, Number(above=0, at_most=1, hint="a false discovery rate")] = 0.05,
 ) -> Enrichment:
     """Test each bicluster's genes for over-representation in each gene set.
 
@@ -49,8 +49,6 @@ def enrich(
     -------
     Enrichment
     """
-    if not 0 < max_q <= 1:
-        raise InputError(f"max_q is {max_q}; give a false discovery rate above 0 and at most 1")
     members, gene_sets = members_of(result), as_gene_sets(gene_sets)
     background = Background.of(result.genes, gene_sets)
     sizes = background.sets.sum(axis=1)

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.result import resolve_rng
+from gpuclust.options import Count, checked
+from gpuclust.randomness import Rng, resolve_rng
 from gpuclust.study.incidence import axis_incidence, bicluster_numbers, incidence, members_of
 from gpuclust.study.tails import log10_tail
-
-if TYPE_CHECKING:
-    from gpuclust.biclustering.result import BiclusterResult
 
 MATCHED_BELOW = -3.0  # log10 p
 
@@ -52,13 +50,14 @@ class Correspondence:
     __repr__ = summary
 
 
+@checked
 def correspondence(
     result: BiclusterResult | pd.DataFrame,
     labels: pd.Series,
     *,
-    best: int | None = 100,
-    shuffles: int = 100,
-    rng: int | np.random.Generator | None = 0,
+    best: Count | None = 100,
+    shuffles: Count = 100,
+    rng: Rng = 0,
 ) -> Correspondence:
     """The paper's correspondence p-value of each bicluster, with a random-label reference.
 

@@ -5,7 +5,8 @@ A ribosome bicluster easily has p below 1e-308, where ordinary floats would all 
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammaln
+
+from gpuclust.biclustering.samba.null import log_choose
 
 
 def log10_tail(
@@ -25,7 +26,7 @@ def log10_tail(
 
 
 def _log_falling_tail(k: np.ndarray, n: np.ndarray, m: np.ndarray, size: np.ndarray) -> np.ndarray:
-    first = _log_choose(m, k) + _log_choose(size - m, n - k) - _log_choose(size, n)
+    first = log_choose(m, k) + log_choose(size - m, n - k) - log_choose(size, n)
     sums, term, live = np.ones(len(k)), np.ones(len(k)), np.arange(len(k))
     rest = size - m - n
     while len(live):
@@ -34,10 +35,6 @@ def _log_falling_tail(k: np.ndarray, n: np.ndarray, m: np.ndarray, size: np.ndar
         keep = term > 1e-17
         live, term, k, n, m, rest = (a[keep] for a in (live, term, k + 1, n, m, rest))
     return first + np.log(sums)
-
-
-def _log_choose(n: np.ndarray, k: np.ndarray) -> np.ndarray:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def log10_false_discovery_rate(log10_p: np.ndarray, tests: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from gpuclust.biclustering.options import resolve_options
+from gpuclust.biclustering.options import settings_of
 from gpuclust.biclustering.samba import paper
 from gpuclust.biclustering.samba.graph import MISSING
 from gpuclust.biclustering.samba.significance import (
@@ -21,7 +21,7 @@ def fitted(signed, genes=400, conditions=40, missing=0.0):
     spread = np.outer(rng.uniform(0.7, 1.4, genes), rng.uniform(0.8, 1.3, conditions))
     levels = rng.normal(0.2, size=spread.shape) * spread
     levels[rng.random(levels.shape) < missing] = np.nan
-    model = paper.fit_model(levels, resolve_options("paper", signed=signed), rng)
+    model = paper.fit_model(levels, settings_of("paper", {"signed": signed}), rng)
     return model, paper.weigh(model, 0.9)[1]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import gpuclust
 from gpuclust.io.results.tables import read_columns, write_columns
-from gpuclust.result import resolve_rng
+from gpuclust.randomness import resolve_rng
 from tests.results.examples import RUN, assert_same, small_result
 
 AWKWARD = [

@@ -17,7 +17,7 @@ from gpuclust.biclustering.modules.harvest import Harvest
 from gpuclust.biclustering.modules.listing import Listing
 from gpuclust.biclustering.modules.polish import Polisher
 from gpuclust.biclustering.modules.responses import Responses, standardise
-from gpuclust.biclustering.options import Options
+from gpuclust.biclustering.options import Settings
 from gpuclust.biclustering.samba.graph import response_graph, strongest_responses
 from gpuclust.biclustering.samba.seeds import Seeds, heaviest_bicliques
 from gpuclust.biclustering.samba.weights import edge_weights
@@ -35,31 +35,31 @@ _SEEDS_PER_WAVE = 400
 _OTHER_STARTS = 60
 
 
-def search(levels: np.ndarray, centres: np.ndarray, options: Options) -> Found:
+def search(levels: np.ndarray, centres: np.ndarray, settings: Settings) -> Found:
     """Report the distinct biclusters, then the modules, then the broad programmes.
 
     `centres` are what has been subtracted from the genes' `levels`. No step is random.
     """
     order = CanonicalOrder(levels)
     responses = standardise(order.arrange(levels), centres[order.genes])
-    most = options.max_biclusters
-    seeds = varied_seeds(responses, options)
+    most = settings.max_biclusters
+    seeds = varied_seeds(responses, settings)
     scores = on_device(responses.scores)
     background = fit_background(scores)
     directions, grower = Directions(scores, background), Grower(scores, background)
-    harvest = Harvest(Polisher(responses, Unexplained(responses)), options.overlap)
+    harvest = Harvest(Polisher(responses, Unexplained(responses)), settings.overlap)
     grow_seeds(seeds, grower, harvest)
 
     covered = np.count_nonzero(harvest.distinct.gene_signs, axis=1) > 0
     by_spread = np.argsort(-responses.spread, kind="stable")[: np.count_nonzero(responses.spread)]
     free = by_spread[~covered[by_spread]]
-    tight, wide = find_modules(directions, free, options.overlap, most)
+    tight, wide = find_modules(directions, free, settings.overlap, most)
     # These lead to what makes no heavy seed: few genes, or a slight response in many conditions.
     cores = [module.centre for module in tight if covered[module.genes].mean() < 0.5]
     others = cores, responses.scores[free[:_OTHER_STARTS]], background.factors.T
     harvest.admit(grower.grow(np.array([row for rows in others for row in rows[:_OTHER_STARTS]])))
 
-    listing = Listing(harvest.cells, responses.values, background.covariance, options.overlap)
+    listing = Listing(harvest.cells, responses.values, background.covariance, settings.overlap)
     listing.add_distinct(harvest.settled(), most)
     waiting = iter(tight)
     listing.add_modules(waiting, most - int(WIDE_SHARE * (most - len(listing))))
@@ -69,17 +69,17 @@ def search(levels: np.ndarray, centres: np.ndarray, options: Options) -> Found:
     return order.restore(listing.found(directions.weights(listing.biclusters)))
 
 
-def varied_seeds(responses: Responses, options: Options) -> Seeds:
+def varied_seeds(responses: Responses, settings: Settings) -> Seeds:
     """The heaviest bicliques, led by those whose pairs of conditions are mostly in no heavier."""
     values = responses.values
-    degree = min(options.max_degree, max(options.max_seed_size, values.shape[1] // 6))
+    degree = min(settings.max_degree, max(settings.max_seed_size, values.shape[1] // 6))
     graph = strongest_responses(response_graph(values, _EDGE, True), values, degree)
     seeds = heaviest_bicliques(
         graph,
         edge_weights(graph, np.abs(values)),
-        min_size=options.min_seed_size,
-        max_size=options.max_seed_size,
-        keep=options.seeds_kept,
+        min_size=settings.min_seed_size,
+        max_size=settings.max_seed_size,
+        keep=settings.seeds_kept,
         most_genes=max(SEEDING_GENES, SEEDING_GENES_PER_CONDITION * values.shape[1]),
     )
     ascending = np.sort(seeds.conditions, axis=1).astype(np.int64)

@@ -3,49 +3,50 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gpuclust.biclustering.attachments import RandomGraphControl
 from gpuclust.biclustering.levels import read_levels
-from gpuclust.biclustering.options import resolve_options, split_keywords
+from gpuclust.biclustering.options import Options, settings_of
 from gpuclust.biclustering.samba import paper
 from gpuclust.biclustering.samba.graph import response_graph
 from gpuclust.biclustering.samba.null import random_graphs
 from gpuclust.errors import InputError
-from gpuclust.result import Rng, RunInfo, resolve_rng
-from gpuclust.runtime.execution import current, running, slices
+from gpuclust.options import Preset, checked
+from gpuclust.randomness import Rng, resolve_rng
+from gpuclust.runtime.execution import current, resources_in, running, slices
 
 
+@checked
 def random_graph_control(
-    data: Any, *, preset: str | None = "paper", rng: Rng = 0, **keywords: Any
+    data: Any, *, preset: Preset | None = "paper", rng: Rng = 0, **options: Unpack[Options]
 ) -> RandomGraphControl:
     """Run the paper's search on the data, and again on a random graph with the same degrees.
 
     Parameters
     ----------
-    data, rng, **keywords
+    data, rng, **options
         As for `find_biclusters`.
     preset
         Must be ``"paper"``: the control is for that search.
     """
     if preset != "paper":
         raise InputError("the random-graph control is for the paper's search: use preset paper")
-    given, about, resources = split_keywords(keywords)
-    options, seed = resolve_options(preset, **given), resolve_rng(rng)
-    assert options.threshold is not None
-    with running(**resources):
-        levels, generator = read_levels(data, options, **about), np.random.default_rng(seed)
-        real = paper.search(levels.values, options, generator)
-        same = replace(options, p_c=real.chosen.get("chosen_p_c", options.p_c))
-        shuffled = shuffle_responses(levels.values, options.threshold, generator)
+    settings, seed = settings_of(preset, options), resolve_rng(rng)
+    assert settings.threshold is not None
+    with running(**resources_in(options)):
+        levels, generator = read_levels(data, settings, options), np.random.default_rng(seed)
+        real = paper.search(levels.values, settings, generator)
+        same = replace(settings, p_c=real.chosen.get("chosen_p_c", settings.p_c))
+        shuffled = shuffle_responses(levels.values, settings.threshold, generator)
         searches = {"data": real, "random": paper.search(shuffled, same, generator)}
         table = pd.concat(
             {graph: found.table() for graph, found in searches.items()}, names=["graph"]
         )
-        run = RunInfo.of(levels.prepared, seed, levels.parameters(options) | real.chosen)
+        run = levels.record(settings, seed).noting(**real.chosen)
         return RandomGraphControl(table.reset_index("graph").reset_index(drop=True), run=run)
 
 

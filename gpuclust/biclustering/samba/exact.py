@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.biclustering.levels import read_levels
-from gpuclust.biclustering.options import check_whole_number, resolve_options, split_keywords
+from gpuclust.biclustering.options import Options, settings_of
 from gpuclust.biclustering.samba import paper
 from gpuclust.biclustering.samba.weights import UNIT
 from gpuclust.errors import InputError
-from gpuclust.result import Rng, resolve_rng
-from gpuclust.runtime.execution import Resources, current, running
+from gpuclust.options import Count, checked
+from gpuclust.randomness import Rng, resolve_rng
+from gpuclust.runtime.execution import Resources, current, resources_in, running
 
 MOST_HASHED_SUBSETS = 2**22
 MOST_SUMS = 2**32
@@ -39,34 +40,35 @@ class Subgraph:
     conditions: dict[Any, int]
 
 
+@checked
 def weighted_graph(
-    data: Any, *, rng: Rng = 0, **keywords: Any
+    data: Any, *, rng: Rng = 0, **options: Unpack[Options]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The weights and edge signs that the paper preset searches, for the exact solvers.
 
     Parameters
     ----------
-    data, rng, **keywords
+    data, rng, **options
         As for `find_biclusters`.
 
     Returns
     -------
     The weights and the signs, conditions x genes. An unsigned graph has None for its signs.
     """
-    given, about, resources = split_keywords(keywords)
-    options = resolve_options("paper", **given)
-    if options.p_c == "auto":
+    settings = settings_of("paper", options)
+    if settings.p_c == "auto":
         raise InputError("p_c can only be chosen by a search: give a number between 0 and 1")
-    with running(**resources):
-        levels = read_levels(data, options, **about)
-        model = paper.fit_model(levels.values, options, np.random.default_rng(resolve_rng(rng)))
-        matrix = paper.weigh(model, options.p_c)[0].matrix().T
+    with running(**resources_in(options)):
+        levels = read_levels(data, settings, options)
+        model = paper.fit_model(levels.values, settings, np.random.default_rng(resolve_rng(rng)))
+        matrix = paper.weigh(model, settings.p_c)[0].matrix().T
     weights = pd.DataFrame(matrix / UNIT, levels.prepared.samples, levels.genes)
-    return weights, (weights > 0) * model.graph.edges.T if options.signed else None
+    return weights, (weights > 0) * model.graph.edges.T if settings.signed else None
 
 
+@checked
 def exact_bicliques(
-    weights: Any, signs: Any = None, *, k: int = 1, **resources: Unpack[Resources]
+    weights: Any, signs: Any = None, *, k: Count = 1, **resources: Unpack[Resources]
 ) -> list[Subgraph]:
     """The `k` sets of conditions with the heaviest bicliques (Theorem 1, Proposition 10).
 
@@ -85,7 +87,6 @@ def exact_bicliques(
     -------
     The solutions, heaviest first. Each has all the genes that fit its conditions.
     """
-    check_whole_number("k", k, 1)
     graph = _Instance(weights, signs)
     degrees = np.count_nonzero(graph.edges, axis=0).tolist()
     with running(**resources) as run:
@@ -124,8 +125,9 @@ def _subsets_of_neighbours(edges: np.ndarray) -> Iterator[tuple[int, float]]:
         yield from zip(subsets, sums, strict=True)
 
 
+@checked
 def exact_subgraphs(
-    weights: Any, signs: Any = None, *, k: int = 1, **resources: Unpack[Resources]
+    weights: Any, signs: Any = None, *, k: Count = 1, **resources: Unpack[Resources]
 ) -> list[Subgraph]:
     """The `k` heaviest non-redundant subgraphs (Theorems 6, 8 and 11).
 
@@ -147,7 +149,6 @@ def exact_subgraphs(
     -------
     The solutions, heaviest first.
     """
-    check_whole_number("k", k, 1)
     graph = _Instance(weights, signs)
     usable = np.flatnonzero(graph.edges.any(axis=1))
     largest = _most_conditions(graph, usable)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuclust.backends.weight_tables import binomial_table
 from gpuclust.biclustering.found import Found
-from gpuclust.biclustering.options import Options
+from gpuclust.biclustering.options import Settings
 from gpuclust.biclustering.samba import null
 from gpuclust.biclustering.samba.graph import MISSING, Graph, response_graph, strongest_responses
 from gpuclust.biclustering.samba.improve import improve
@@ -42,23 +42,23 @@ class Model:
         return self.degrees.density / (1 + self.graph.signed)
 
 
-def search(levels: np.ndarray, options: Options, rng: np.random.Generator) -> Found:
+def search(levels: np.ndarray, settings: Settings, rng: np.random.Generator) -> Found:
     """Graph, weights, seeds, local improvement, overlap filter, significance."""
-    model = fit_model(levels, options, rng)
-    seed_graph = strongest_responses(model.graph, levels, options.max_degree)
-    if options.p_c == "auto":
-        return choose_p_c(model, seed_graph, options)
-    return heaviest_subgraphs(model, seed_graph, options, options.p_c)
+    model = fit_model(levels, settings, rng)
+    seed_graph = strongest_responses(model.graph, levels, settings.max_degree)
+    if settings.p_c == "auto":
+        return choose_p_c(model, seed_graph, settings)
+    return heaviest_subgraphs(model, seed_graph, settings, settings.p_c)
 
 
-def fit_model(levels: np.ndarray, options: Options, rng: np.random.Generator) -> Model:
-    """The response graph, and p(u, v) under the null model that `options` names."""
-    assert options.threshold is not None
-    graph = response_graph(levels, options.threshold, bool(options.signed))
+def fit_model(levels: np.ndarray, settings: Settings, rng: np.random.Generator) -> Model:
+    """The response graph, and p(u, v) under the null model that `settings` names."""
+    assert settings.threshold is not None
+    graph = response_graph(levels, settings.threshold, bool(settings.signed))
     degrees = null.Degrees(graph)
-    if options.weighting == "binomial":
+    if settings.weighting == "binomial":
         return Model(graph, degrees, None)
-    if options.null == "monte-carlo":
+    if settings.null == "monte-carlo":
         return Model(graph, degrees, null.monte_carlo_probability(graph, rng))
     return Model(graph, degrees, null.max_entropy_probability(graph, degrees))
 
@@ -78,20 +78,20 @@ def weigh(model: Model, p_c: float | None) -> tuple[Weights, NullCells]:
 
 
 def heaviest_subgraphs(
-    model: Model, seed_graph: Graph, options: Options, p_c: float | None
+    model: Model, seed_graph: Graph, settings: Settings, p_c: float | None
 ) -> Found:
     """The heaviest distinct local optima that the heaviest bicliques lead to."""
     weights, cells = weigh(model, p_c)
     seeds = heaviest_bicliques(
         seed_graph,
         weights,
-        min_size=options.min_seed_size,
-        max_size=options.max_seed_size,
-        keep=options.seeds_kept,
+        min_size=settings.min_seed_size,
+        max_size=settings.max_seed_size,
+        keep=settings.seeds_kept,
     )
     optima = improve(weights, seeds)
     taken, gene_signs, condition_signs = filter_overlaps(
-        optima.members, len(optima), options.overlap, options.max_biclusters
+        optima.members, len(optima), settings.overlap, settings.max_biclusters
     )
     weight = optima.weight[taken]
     value, log10_p = significance(cells, condition_signs, weight)
@@ -101,10 +101,10 @@ def heaviest_subgraphs(
     return Found(gene_signs, condition_signs, scores)
 
 
-def choose_p_c(model: Model, seed_graph: Graph, options: Options) -> Found:
+def choose_p_c(model: Model, seed_graph: Graph, settings: Settings) -> Found:
     """Search with each candidate p_c, and keep the most significant best biclusters."""
     searches = (
-        (p_c, heaviest_subgraphs(model, seed_graph, options, p_c)) for p_c in P_C_CANDIDATES
+        (p_c, heaviest_subgraphs(model, seed_graph, settings, p_c)) for p_c in P_C_CANDIDATES
     )
     p_c, found = min(
         searches,

@@ -6,9 +6,9 @@ from typing import Any
 _CLASSES = {
     "stability": "gpuclust.stability.results:StabilityResult",
     "k estimate": "gpuclust.stability.results:KEstimate",
-    "consensus": "gpuclust.stability.results:ConsensusResult",
-    "bootstrap": "gpuclust.stability.results:BootstrapResult",
-    "noise": "gpuclust.stability.results:NoiseResult",
+    "consensus": "gpuclust.stability.measures.results:ConsensusResult",
+    "bootstrap": "gpuclust.stability.measures.results:BootstrapResult",
+    "noise": "gpuclust.stability.measures.results:NoiseResult",
     "biclusters": "gpuclust.biclustering.result:BiclusterResult",
     "excerpt": "gpuclust.biclustering.result:Excerpt",
     "enrichment": "gpuclust.biclustering.attachments:Enrichment",

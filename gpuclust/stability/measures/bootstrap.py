@@ -11,11 +11,12 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from gpuclust.errors import InputError
-from gpuclust.result import Rng
-from gpuclust.runtime.execution import running
-from gpuclust.stability.cohort import load_cohort
-from gpuclust.stability.options import Options, check_count, resources_in
-from gpuclust.stability.results import BootstrapResult
+from gpuclust.options import Count, checked
+from gpuclust.randomness import Rng
+from gpuclust.runtime.execution import resources_in, running
+from gpuclust.stability.loading import load_cohort
+from gpuclust.stability.measures.results import BootstrapResult
+from gpuclust.stability.options import Options
 from gpuclust.stability.scores.engine import map_subsets
 from gpuclust.stability.scores.subsets import Plan
 from gpuclust.stability.trees.linkage import Nodes, build_tree, tree_table
@@ -26,11 +27,12 @@ FEWEST_SCALES = 3
 EXTREME_SHARE = 0.001
 
 
+@checked
 def multiscale_bootstrap(
     data: Any,
     *,
     scales: Sequence[float] = SCALES,
-    replicates: int = 1000,
+    replicates: Count = 1000,
     rng: Rng = 0,
     **options: Unpack[Options],
 ) -> BootstrapResult:
@@ -40,16 +42,15 @@ def multiscale_bootstrap(
     ----------
     data, rng, **options
         As in `cluster_stability`. The method must be a linkage.
-    scales : sequence of float
+    scales : sequence of float, default (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4)
         The sizes of the bootstrap samples, relative to the number of genes (pvclust's ``r``).
-    replicates : int
+    replicates : int, default 1000
         Bootstrap samples at each scale (pvclust's ``nboot``).
     """
-    check_count("replicates", replicates)
     if options.get("method") is not None:
         raise InputError("AU values belong to the nodes of a tree; give a linkage, not a method")
     with running(**resources_in(options)):
-        cohort = load_cohort(data, options, rng)
+        cohort, method, run = load_cohort(data, options, rng)
         genes = len(cohort.features)
         sizes = sorted({int(scale * genes + 1e-9) for scale in scales if 0 < scale < np.inf})
         if len(sizes) < FEWEST_SCALES or sizes[0] < 3 or not all(scale > 0 for scale in scales):
@@ -57,15 +58,15 @@ def multiscale_bootstrap(
                 f"the scales must be positive and give at least {FEWEST_SCALES} different sizes, "
                 f"each of 3 or more of the {genes:,} genes; change them or keep more genes"
             )
-        plan = Plan(genes, tuple(sizes), replicates, cohort.seed, replace=True)
-        grow = partial(build_tree, str(cohort.method.linkage))
-        tree = grow(cohort.input())
+        plan = Plan(genes, tuple(sizes), replicates, run.seed, replace=True)
+        grow = partial(build_tree, str(method.linkage))
+        tree = grow(cohort.input(method))
         nodes, counts = Nodes.of(tree), np.zeros((len(sizes), len(tree)))
-        for trees in map_subsets(cohort.values, cohort.method.metric, plan, grow, step="Bootstrap"):
+        for trees in map_subsets(cohort.values, method.metric, plan, grow, step="Bootstrap"):
             counts += nodes.found_in(trees).reshape(len(sizes), -1, len(tree)).sum(axis=1)
         fitted = fit_scales(counts.T / replicates, np.array(plan.actual_sizes) / genes, replicates)
         return BootstrapResult(
-            run=cohort.record(scales=list(scales), replicates=replicates),
+            run=run.noting(scales=list(scales), replicates=replicates),
             samples=pd.DataFrame({"sample": cohort.names.to_numpy()}),
             tree=tree_table(tree).join(fitted),
         )

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
 from gpuclust.errors import InputError
-from gpuclust.result import Rng
-from gpuclust.runtime.execution import current, running, slices
-from gpuclust.stability.cohort import PAIR_BYTES, Cohort, load_cohort, subset_size
-from gpuclust.stability.options import (
-    Options,
-    check_choice,
-    check_count,
-    check_fraction,
-    resources_in,
-)
-from gpuclust.stability.results import ConsensusResult
+from gpuclust.options import Count, Share, checked
+from gpuclust.randomness import Rng
+from gpuclust.runtime.execution import current, resources_in, running, slices
+from gpuclust.stability.loading import PAIR_BYTES, load_cohort
+from gpuclust.stability.measures.results import ConsensusResult
+from gpuclust.stability.options import MostClusters, Options
 from gpuclust.stability.scores.engine import map_subsets
 from gpuclust.stability.scores.subsets import Plan
 from gpuclust.stability.trees.linkage import build_tree, cut_tree
@@ -34,13 +29,14 @@ RESAMPLES_PER_BATCH = 256
 STEP = "Clustering resamples"
 
 
+@checked
 def consensus_clustering(
     data: Any,
     *,
-    max_k: int = 10,
-    resample: str = "samples",
-    fraction: float = 0.8,
-    replicates: int = 1000,
+    max_k: MostClusters = 10,
+    resample: Literal["samples", "genes", "both"] = "samples",
+    fraction: Share = 0.8,
+    replicates: Count = 1000,
     rng: Rng = 0,
     **options: Unpack[Options],
 ) -> ConsensusResult:
@@ -50,67 +46,53 @@ def consensus_clustering(
     ----------
     data, rng, **options
         As in `cluster_stability`.
-    max_k : int
+    max_k : int, default 10
         Lowered to the number of samples in a resample, if that is fewer.
-    resample : {"samples", "genes", "both"}
-    fraction : float
+    resample : {"samples", "genes", "both"}, default "samples"
+    fraction : float, default 0.8
         The share of the samples, of the genes, or of each, in a resample.
-    replicates : int
+    replicates : int, default 1000
         The number of resamples. Each is clustered once for every k.
     """
-    check_count("max_k", max_k, 2)
-    check_count("replicates", replicates)
-    check_choice("resample", resample, ("samples", "genes", "both"))
-    check_fraction(fraction)
-    with running(**resources_in(options)) as run:
-        cohort = load_cohort(data, options, rng, PAIR_BYTES + 12 * max_k)
-        if not cohort.method.takes_k:
+    with running(**resources_in(options)):
+        cohort, method, run = load_cohort(data, options, rng, PAIR_BYTES + 12 * max_k)
+        if not method.takes_k:
             raise InputError("consensus needs a method that can be told the number of clusters")
         samples = len(cohort.names)
         size = samples if resample == "genes" else int(fraction * samples + 1e-9)
         if size < 2:
             raise InputError(f"the fraction {fraction:g} leaves fewer than 2 samples; raise it")
         ks = range(2, min(max_k, size) + 1)
+        cluster = partial(_cluster_resample, Subsampler(method, ks), run.seed, size)
         if resample == "samples":
-            batches = _resample_samples(cohort, ks, size, replicates)
+            batches = _resample_samples(partial(cluster, cohort.input(method)), replicates)
         else:
-            batches = _resample_genes(cohort, ks, size, subset_size(fraction, cohort), replicates)
+            genes = (cohort.subset_size(fraction),)
+            plan = Plan(len(cohort.features), genes, replicates, run.seed)
+            batches = map_subsets(
+                cohort.values, method.metric, plan, cluster, step=STEP, numbered=True
+            )
         counts = np.zeros((1 + len(ks), samples * (samples - 1) // 2), np.int32)
         for labels in batches:
             drawn = np.minimum(labels[:, 0], 0)
             for row, together in enumerate(
-                run.map(times_together, [drawn, *labels.swapaxes(0, 1)])
+                current().map(times_together, [drawn, *labels.swapaxes(0, 1)])
             ):
                 counts[row] += together
         if never := int((counts[0] == 0).sum()):
-            cohort.prepared.findings.append(
-                f"{never:,} pairs were never drawn together, and have a consensus of 0; "
-                "use more replicates."
-            )
-        record = cohort.record(
-            max_k=ks[-1], resample=resample, fraction=fraction, replicates=replicates
-        )
-        return ConsensusResult(run=record, **_tables(cohort.names, ks, counts))
+            advice = "were never drawn together, and have a consensus of 0; use more replicates."
+            run = run.noting(findings=[f"{never:,} pairs {advice}"])
+        run = run.noting(max_k=ks[-1], resample=resample, fraction=fraction, replicates=replicates)
+        return ConsensusResult(run=run, **_tables(cohort.names, ks, counts))
 
 
 def _resample_samples(
-    cohort: Cohort, ks: range, size: int, replicates: int
+    cluster: Callable[[int], np.ndarray], replicates: int
 ) -> Iterator[np.ndarray]:
     """Batches of labels (resamples, ks, samples), with -1 for a sample that was not drawn."""
-    cluster = partial(
-        _cluster_resample, Subsampler(cohort.method, ks), cohort.seed, size, cohort.input()
-    )
     for batch in slices(replicates, RESAMPLES_PER_BATCH):
         yield np.stack([*current().map(cluster, range(batch.start, batch.stop))])
         current().report(STEP, batch.stop, replicates)
-
-
-def _resample_genes(
-    cohort: Cohort, ks: range, size: int, genes: int, replicates: int
-) -> Iterator[np.ndarray]:
-    plan = Plan(len(cohort.features), (genes,), replicates, cohort.seed)
-    cluster = partial(_cluster_resample, Subsampler(cohort.method, ks), cohort.seed, size)
-    return map_subsets(cohort.values, cohort.method.metric, plan, cluster, step=STEP, numbered=True)
 
 
 def _cluster_resample(

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gpuclust.backends import active
-from gpuclust.errors import InputError
-from gpuclust.result import Rng
-from gpuclust.runtime.execution import running
-from gpuclust.stability.cohort import check_k, load_cohort
-from gpuclust.stability.options import Options, check_count, resources_in
-from gpuclust.stability.results import NoiseResult
+from gpuclust.options import Count, Number, checked
+from gpuclust.randomness import Rng, stream
+from gpuclust.runtime.execution import current, resources_in, running
+from gpuclust.stability.loading import load_cohort
+from gpuclust.stability.measures.results import NoiseResult
+from gpuclust.stability.options import Options
 from gpuclust.stability.trees.distances import distances
 from gpuclust.stability.trees.partitions import cross_table
 
 
+@checked
 def noise_indices(
     data: Any,
-    k: int,
+    k: Count,
     *,
-    noise: float | None = None,
-    replicates: int = 100,
+    noise: Annotated[float, Number(at_least=0)] | None = None,
+    replicates: Count = 100,
     rng: Rng = 0,
     **options: Unpack[Options],
 ) -> NoiseResult:
@@ -38,21 +39,18 @@ def noise_indices(
         As in `cluster_stability`.
     noise : float, optional
         The standard deviation of the noise. By default, the root of the genes' median variance.
-    replicates : int
+    replicates : int, default 100
         The number of noisy copies.
     """
-    k, replicates = check_count("k", k), check_count("replicates", replicates)
-    if noise is not None and not 0 <= noise < np.inf:
-        raise InputError(f"noise must be a standard deviation from 0 up, not {noise!r}")
-    with running(**resources_in(options)) as run:
-        cohort = load_cohort(data, options, rng)
-        check_k(k, cohort)
-        values, method = cohort.values, cohort.method
+    with running(**resources_in(options)):
+        cohort, method, run = load_cohort(data, options, rng)
+        cohort.check_k(k)
+        values = cohort.values
         sd = _typical_sd(values) if noise is None else float(noise)
-        labels = method.cluster(cohort.input(), [k])[0]
+        labels = method.cluster(cohort.input(method), [k])[0]
 
         def perturb(number: int) -> np.ndarray:
-            noisy = cohort.rng(f"noise {number}").standard_normal(values.shape)
+            noisy = stream(run.seed, f"noise {number}").standard_normal(values.shape)
             noisy *= sd
             noisy += values
             found = method.cluster(distances(noisy, method.metric) if method.metric else noisy, [k])
@@ -61,11 +59,11 @@ def noise_indices(
         sizes, total = np.bincount(labels), np.zeros((3, labels.max() + 1))
         # Each thread holds a noisy copy, and the working copies that its distances need.
         with running(
-            threads=int(np.clip(run.memory // (4 * values.nbytes), 1, run.threads))
+            threads=int(np.clip(current().memory // (4 * values.nbytes), 1, current().threads))
         ) as few:
             for done, counts in enumerate(few.map(active().bound(perturb), range(replicates)), 1):
                 total += counts
-                run.report("Clustering noisy copies", done, replicates)
+                current().report("Clustering noisy copies", done, replicates)
         together, omissions, additions = total / replicates
         pairs = sizes * (sizes - 1) / 2
         clusters = {
@@ -77,7 +75,7 @@ def noise_indices(
             "d_index": omissions + additions,
         }
         return NoiseResult(
-            run=cohort.record(k=k, noise=sd, replicates=replicates),
+            run=run.noting(k=k, noise=sd, replicates=replicates),
             k=len(sizes),
             noise=sd,
             r_index=float(together.sum() / pairs.sum()) if pairs.any() else 1.0,

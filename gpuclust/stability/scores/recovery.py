@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.runtime.compiled import compiled
-from gpuclust.stability.cohort import Cohort, subset_size
+from gpuclust.stability.cohort import Cohort
 from gpuclust.stability.scores.engine import map_subsets
 from gpuclust.stability.scores.intervals import Tally, interval_columns
 from gpuclust.stability.scores.subsets import Plan
 from gpuclust.stability.trees.linkage import Nodes
+from gpuclust.stability.trees.methods import Method
 from gpuclust.stability.trees.partitions import evenly, times_together
 
 SCORES = ("stability", "adjusted", "contained", "jaccard")
@@ -54,15 +55,15 @@ class Scores:
 
 def score_clusters(
     cohort: Cohort,
+    method: Method,
     labels: np.ndarray,
+    plan: Plan,
     fractions: Sequence[float],
-    replicates: int,
     details: Details | None = None,
 ) -> Scores:
-    """Recluster `replicates` subsets of each fraction of the genes, and look for each cluster."""
-    sizes, method = np.bincount(labels), cohort.method
-    ks, genes = [len(sizes)], tuple(subset_size(fraction, cohort) for fraction in fractions)
-    plan = Plan(len(cohort.features), genes, replicates, cohort.seed)
+    """Recluster the subsets of `plan`, which hold these `fractions`, and look for each cluster."""
+    sizes, genes = np.bincount(labels), plan.sizes
+    ks = [len(sizes)]
     fit = partial(method.fit, ks=ks, whole=details is not None)
     tally, pooled = Tally(), Tally()
     for fits in map_subsets(cohort.values, method.metric, plan, fit, step="Clustering subsets"):

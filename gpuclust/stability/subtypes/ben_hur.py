@@ -8,6 +8,7 @@ import pandas as pd
 from gpuclust.runtime.execution import current
 from gpuclust.stability.cohort import Cohort
 from gpuclust.stability.subtypes.structure import REFERENCE_SAMPLES
+from gpuclust.stability.trees.methods import Method
 from gpuclust.stability.trees.partitions import SMALLEST_CLUSTER, cross_table, pair_counts
 from gpuclust.stability.trees.resampling import Subsampler, subsample
 
@@ -16,13 +17,14 @@ BEN_HUR_PAIRS = 100
 STEADY_JACCARD = 0.9
 
 
-def ben_hur_similarity(cohort: Cohort, samples: np.ndarray, max_k: int) -> pd.DataFrame:
+def ben_hur_similarity(
+    cohort: Cohort, method: Method, samples: np.ndarray, max_k: int, rng: np.random.Generator
+) -> pd.DataFrame:
     """For each k, how alike the clusters of two subsamples are on the samples that they share."""
-    rng = cohort.rng("Ben-Hur")
     samples = subsample(rng, samples, REFERENCE_SAMPLES)
     size = max(SMALLEST_CLUSTER, round(BEN_HUR_FRACTION * len(samples)))
     ks = range(2, min(max_k, size - 1) + 1)
-    cluster = partial(Subsampler(cohort.method, ks), cohort.input())
+    cluster = partial(Subsampler(method, ks), cohort.input(method))
 
     def compare(pair: list[np.ndarray]) -> np.ndarray:
         return pair_counts(cross_table(*map(cluster, pair)))

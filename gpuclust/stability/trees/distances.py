@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -19,7 +19,10 @@ from gpuclust.backends.seam import Array, Channel, Operand, Out, Term, Tile
 from gpuclust.runtime.execution import halving, slices
 from gpuclust.stability.trees.draw import Draw
 
-METRICS = ("euclidean", "manhattan", "canberra", "maximum", "correlation", "spearman", "cosine")
+Metric = Literal[
+    "euclidean", "manhattan", "canberra", "maximum", "correlation", "spearman", "cosine"
+]
+METRICS = get_args(Metric)
 CONSTANT = 1e-12
 """A sample is constant when its variance is below this share of its mean square."""
 ANGULAR_OFFSET = 4.0

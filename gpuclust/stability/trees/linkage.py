@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args
 
 import fastcluster
 import numpy as np
@@ -14,7 +14,10 @@ from gpuclust.runtime.compiled import compiled
 from gpuclust.stability.trees.diana import diana
 
 COLUMNS = ("left", "right", "height", "size")
-LINKAGES = ("ward", "average", "complete", "single", "weighted", "centroid", "median", "diana")
+Linkage = Literal[
+    "ward", "average", "complete", "single", "weighted", "centroid", "median", "diana"
+]
+LINKAGES = get_args(Linkage)
 
 
 def sample_count(condensed: np.ndarray) -> int:

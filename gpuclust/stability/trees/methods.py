@@ -28,6 +28,7 @@ class Method:
     """A way to cluster. It reads condensed distances in `metric`, or with None the values.
 
     It has a `linkage`, or else a function `partition(input, ks)` that gives labels for each k.
+    An estimator may come with its `own_k`.
     Before a linkage, each pair's squared distance gains its `levelling` times the sum of them all.
     """
 
@@ -35,6 +36,7 @@ class Method:
     linkage: str | None = None
     partition: Callable[[np.ndarray, Sequence[int]], list[Any]] | None = None
     takes_k: bool = True
+    own_k: int | None = None
     levelling: np.ndarray | None = None
 
     @property
@@ -79,7 +81,8 @@ def choose_method(method: Any, linkage: str | None, metric: str, seed: int) -> M
         names = [name for name in parameters if name.rpartition("__")[2] in K_PARAMETERS]
         # In a pipeline, an earlier step's n_components is not the number of clusters.
         name = max(reversed(names), key=lambda name: name.endswith("n_clusters"), default=None)
-        return Method(None, None, partial(_estimator, method, name, seed), name is not None)
+        fit, own_k = partial(_estimator, method, name, seed), getattr(method, "n_clusters", None)
+        return Method(None, None, fit, name is not None, own_k)
     try:
         inspect.signature(method).bind(None, None)
     except TypeError:
