@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy import sparse
 
 from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.errors import InputError
-from gpuclust.options import Count, checked
+from gpuclust.options import Count, Whole, checked
 from gpuclust.randomness import Rng, resolve_rng
 from gpuclust.study.incidence import axis_incidence, bicluster_numbers, incidence, members_of
 from gpuclust.study.tails import log10_tail
@@ -56,7 +57,7 @@ def correspondence(
     labels: pd.Series,
     *,
     best: Count | None = 100,
-    shuffles: Count = 100,
+    shuffles: Annotated[int, Whole(0)] = 100,
     rng: Rng = 0,
 ) -> Correspondence:
     """The paper's correspondence p-value of each bicluster, with a random-label reference.
