@@ -13,7 +13,7 @@ from gpuclust.cli import run
 from gpuclust.cli.parser import build_parser, parse
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 # Other pages' commands need files, or a cluster, that only a reader has.
 WALKED_THROUGH = ("README", "tutorial-", "other-tools")
@@ -83,7 +83,8 @@ def test_links_resolve(page):
 
 def test_the_readme_links_to_every_page():
     readme = text_of(ROOT / "README.md")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    links = [f"({page.relative_to(ROOT).as_posix()})" for page in PAGES[1:]]
+    assert [link for link in links if link not in readme] == []
 
 
 def test_the_reference_names_every_function_and_option():
