@@ -9,7 +9,17 @@ import numpy as np
 
 from gpuclust.backends.launch import Launcher
 from gpuclust.backends.pinned import Reader
-from gpuclust.backends.seam import Array, Channel, Item, Out, SeedIndex, SubsetSearch, Tile, padded
+from gpuclust.backends.seam import (
+    Array,
+    Channel,
+    Item,
+    Out,
+    Read,
+    SeedIndex,
+    SubsetSearch,
+    Tile,
+    padded,
+)
 from gpuclust.runtime.execution import current, halving
 
 THREADS = 256
@@ -61,7 +71,7 @@ class CupyBackend:
     def finish(self) -> None:
         self.xp.cuda.get_current_stream().synchronize()
 
-    def reader(self) -> Callable[[Array], np.ndarray]:
+    def reader(self) -> Read:
         return Reader(self.xp)
 
     def bound(self, function: Callable[[Item], Out]) -> Callable[[Item], Out]:

@@ -3,13 +3,14 @@
 import math
 import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from gpuclust.backends.cpu import distances, improve, seeds, weights
 from gpuclust.backends.cpu.lanes import WIDTH
-from gpuclust.backends.seam import Channel, Item, Out, SeedIndex, SubsetSearch, Tile, padded
+from gpuclust.backends.seam import Channel, Item, Out, Read, SeedIndex, SubsetSearch, Tile, padded
 from gpuclust.backends.weight_tables import binomial_table, likelihood_table
 from gpuclust.runtime import machine
 from gpuclust.runtime.execution import current, slices
@@ -42,8 +43,8 @@ class NumpyBackend:
     def finish(self) -> None:
         pass
 
-    def reader(self) -> Callable[[np.ndarray], np.ndarray]:
-        return self.to_host
+    def reader(self) -> Read:
+        return nullcontext
 
     def bound(self, function: Callable[[Item], Out]) -> Callable[[Item], Out]:
         return function

@@ -1,6 +1,7 @@
 """Bringing distance matrices from the GPU to the threads that cluster them."""
 
-import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,27 @@ WORTH_PINNING = 10**6
 
 
 class Reader:
-    """Copies through a stream and a pinned buffer of each calling thread's own.
+    """Lends each copy a stream and a pinned buffer, of which there are as many as were ever in use.
 
     Copies then overlap with kernels, and only what is being clustered takes locked memory.
     """
 
     def __init__(self, cupy: Any) -> None:
         self._cuda, self._device = cupy.cuda, cupy.cuda.Device().id
-        self._own = threading.local()
+        self._idle: list[tuple[Any, np.ndarray]] = []
 
-    def __call__(self, array: Array) -> np.ndarray:
-        own = self._own
+    @contextmanager
+    def __call__(self, array: Array) -> Iterator[np.ndarray]:
         with self._cuda.Device(self._device):
-            if not hasattr(own, "stream"):
-                own.stream, own.buffer = self._cuda.Stream(non_blocking=True), np.empty(0)
-            if len(own.buffer) < array.size:
-                own.buffer = self._buffer(array.size)
-            return array.get(own.stream, out=own.buffer[: array.size].reshape(array.shape))
+            try:
+                stream, buffer = self._idle.pop()
+            except IndexError:
+                stream, buffer = self._cuda.Stream(non_blocking=True), np.empty(0)
+            if len(buffer) < array.size:
+                buffer = self._buffer(array.size)
+            copy = array.get(stream, out=buffer[: array.size].reshape(array.shape))
+        yield copy
+        self._idle.append((stream, buffer))
 
     def _buffer(self, length: int) -> np.ndarray:
         """Not from CuPy's pool, which rounds up to a power of two and never gives memory back."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -10,6 +11,7 @@ import numpy as np
 
 Array = Any
 """An array on the backend's device."""
+Read = Callable[[Array], AbstractContextManager[np.ndarray]]
 Item = TypeVar("Item")
 Out = TypeVar("Out")
 
@@ -110,11 +112,8 @@ class Backend(Protocol):
     def finish(self) -> None:
         """Wait for the work that this thread has given the device."""
 
-    def reader(self) -> Callable[[Array], np.ndarray]:
-        """A `to_host` for finished float64 arrays, which any thread can call as the device works.
-
-        What it returns holds until that thread calls it again.
-        """
+    def reader(self) -> Read:
+        """Lends host copies of finished float64 arrays to any thread, while the device works on."""
 
     def bound(self, function: Callable[[Item], Out]) -> Callable[[Item], Out]:
         """`function`, made to use this thread's device whichever thread calls it."""

@@ -1,5 +1,7 @@
 """The cupy backend on an emulated GPU that is small, or that another program is filling."""
 
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from gpuclust.biclustering.samba.improve import improve
 from gpuclust.biclustering.samba.seeds import heaviest_bicliques
 from gpuclust.biclustering.samba.weights import binomial_weights
 from gpuclust.cli import run
+from gpuclust.runtime.execution import current
 from gpuclust.stability.scores.engine import map_subsets
 from gpuclust.stability.scores.subsets import Plan
 from gpuclust.stability.trees.distances import RANKED_BYTES, distances
@@ -109,3 +112,14 @@ def test_only_what_is_being_clustered_is_pinned_and_pinning_may_fail(cpu, monkey
         assert_array_equal(subset_distances(), expected)
     assert cupy.device.pinned_peak in ([matrix, 2 * matrix, 3 * matrix] if lockable else [0])
     assert cupy.device.pinned == 0
+
+
+def test_many_threads_pin_no_more_than_the_buffers_hold(monkeypatch):
+    monkeypatch.setattr(pinned, "WORTH_PINNING", 1)
+    cupy, matrix = EmulatedCupy(), 8 * 40 * 39 // 2
+    monkeypatch.setattr("gpuclust.stability.scores.engine.MOST_BUFFER_BYTES", 2 * matrix)
+    with on(CupyBackend(cupy), Limits(threads=8)):
+        everyone = threading.Barrier(8)  # Starts all the threads, which then take turns.
+        current().for_slices(lambda _: everyone.wait(), 8, 1)
+        subset_distances()
+    assert 0 < cupy.device.pinned_peak <= 2 * matrix

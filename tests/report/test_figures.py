@@ -146,7 +146,7 @@ def test_a_figure_without_its_data_says_so(stability, biclusters, tmp_path):
         (lambda: report.plot_consensus(stability, k=7), "for k = 3"),
         (lambda: report.plot_correspondence(replace(biclusters, labels=None)), "labels"),
         (lambda: report.plot_control(replace(biclusters, control=None)), "random_graph_control"),
-        (lambda: report.save_figures(stability, tmp_path, "gif"), "pdf, svg or png"),
+        (lambda: report.save_figures(stability, tmp_path, "gif"), "one of pdf, svg, png"),
     ]:
         with pytest.raises(InputError, match=message):
             draw()

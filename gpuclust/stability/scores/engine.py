@@ -12,7 +12,7 @@ import numpy as np
 
 from gpuclust.backends import active
 from gpuclust.backends.dask.jobs import spread
-from gpuclust.backends.seam import Array
+from gpuclust.backends.seam import Array, Read
 from gpuclust.runtime.checkpoint import resumable
 from gpuclust.runtime.execution import current, slices
 from gpuclust.stability.scores.subsets import Plan
@@ -134,15 +134,13 @@ class _Job:
         batches = -(-subsets // rows)
         return count, -(-subsets // batches)
 
-    def _analyse(
-        self, read: Callable[[Array], np.ndarray], on_device: Array, numbers: range
-    ) -> np.ndarray:
-        matrices = read(on_device)
-        if self.profiles.may_be_undefined and np.isnan(matrices.max(initial=0)):
-            for condensed in matrices:
-                undefined = np.isnan(condensed)
-                condensed[undefined] = condensed[~undefined].max(initial=0)
-        return np.array([*map(self._one, matrices, numbers)])
+    def _analyse(self, read: Read, on_device: Array, numbers: range) -> np.ndarray:
+        with read(on_device) as matrices:
+            if self.profiles.may_be_undefined and np.isnan(matrices.max(initial=0)):
+                for condensed in matrices:
+                    undefined = np.isnan(condensed)
+                    condensed[undefined] = condensed[~undefined].max(initial=0)
+            return np.array([*map(self._one, matrices, numbers)])
 
     def _one(self, data: np.ndarray, number: int) -> np.ndarray:
         return self.analyse(data, number) if self.numbered else self.analyse(data)
