@@ -17,8 +17,8 @@ from bench.gpu_check.supervise import EMULATE_VARIABLE, rows_of
 from bench.measure import QUICK_VARIABLE, ROOT
 
 PARTS = (
-    *("self-test", "matrix", "tests", "stability", "biclustering", "memory", "small", "commands"),
-    *("memcheck", "racecheck", "large", "sweep"),
+    *("self-test", "matrix", "tests", "memcheck", "racecheck", "stability", "biclustering"),
+    *("memory", "small", "commands", "large", "sweep"),
 )
 """Most valuable first."""
 ONCE_FOR_EACH_MATRIX = ("matrix", "commands")
@@ -37,7 +37,12 @@ def parse(words):
     add("--matrix", type=Path, action="append", default=[], metavar="FILE",
         help="run both analyses with both presets on this file too; may be repeated")  # fmt: skip
     add("--minutes", type=float, default=8, help="skip what does not fit in this (default 8)")
-    add("--part-seconds", type=float, default=150, help="the limit of each part (default 150)")
+    add(
+        "--row-seconds",
+        type=float,
+        default=150,
+        help="stop a part that is silent for so long (150)",
+    )
     add("--only", nargs="+", choices=PARTS, default=PARTS, metavar="PART", help=", ".join(PARTS))
     add("--emulate", action="store_true", help="use the tests' emulator, on tiny simulated inputs")
     add("--out", type=Path, default=Path("gpu-check.md"), help="default gpu-check.md")
@@ -67,10 +72,10 @@ def main(words=None):
     environment["GPUCLUST_BACKEND"] = "numpy" if arguments.emulate else "cupy"
 
     def run(words):
-        left = started + 60 * arguments.minutes - time.monotonic()
         command = [sys.executable, "-m", "bench.gpu_check.parts", *words]
-        limit = min(left, arguments.part_seconds)
-        return rows_of(command, environment, limit, hung_at_limit=limit < left)
+        return rows_of(
+            command, environment, started + 60 * arguments.minutes, arguments.row_seconds
+        )
 
     with arguments.out.open("w") as file:
 

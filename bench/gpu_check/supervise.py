@@ -1,9 +1,7 @@
 """How a part of the check reports its rows, and how its process is watched."""
 
 import json
-import os
 import queue
-import signal
 import subprocess
 import threading
 import time
@@ -40,40 +38,54 @@ def report(work):
         print(MARK + json.dumps(row._replace(label=label)), flush=True)
 
 
-def rows_of(command, environment, seconds, *, hung_at_limit):
+def rows_of(command, environment, deadline, row_seconds):
     """Yield each row that `command` reports, and a row that says why for each that it does not.
 
-    The process is killed after `seconds`, since nothing else stops a hung kernel.
+    The process is killed at the `deadline`, or when a row takes more than `row_seconds`. Nothing
+    else stops a hung kernel.
     """
-    if seconds <= 0:
+    if time.monotonic() >= deadline:
         yield Row("out of time", state="skipped")
         return
-    deadline, lines, waiting = time.monotonic() + seconds, queue.SimpleQueue(), None
+    lines, waiting = queue.SimpleQueue(), None
     process = subprocess.Popen(
-        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True, process_group=0
+        command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
     )
     threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True).start()
+
+    def limit():
+        return max(0, min(row_seconds, deadline - time.monotonic()))
+
     try:
-        while (line := lines.get(timeout=max(0, deadline - time.monotonic()))) is not None:
+        while (line := lines.get(timeout=limit())) is not None:
             if waiting is None:
                 waiting = line
             else:
                 waiting.pop(0)
                 yield Row(*line)
-        stop = Row(f"its process ended with status {process.wait()}", state="failed")
-    except queue.Empty:
+        stop = Row(f"its process ended with status {process.wait(limit())}", state="failed")
+    except (queue.Empty, subprocess.TimeoutExpired):
         stop = Row("out of time", state="skipped")
-        if hung_at_limit:
-            stop = Row(f"stopped at the part's limit of {seconds:g} s", state="failed")
+        if limit():
+            stop = Row(f"stopped at the limit of {row_seconds:g} s", state="failed")
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        with suppress(subprocess.TimeoutExpired):  # A process can be stuck inside the driver.
-            process.wait(5)
+        _kill(process)
     for label in [""] if waiting is None else waiting:
         yield stop._replace(label=label)
         if stop.state == "failed":
             stop = Row("its part was stopped", state="skipped")
+
+
+def _kill(process):
+    """With all that it has started, which would otherwise hold the card."""
+    import psutil  # Only now is it known to be installed.
+
+    if process.poll() is None:
+        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        with suppress(subprocess.TimeoutExpired):  # A process can be stuck inside the driver.
+            process.wait(5)
 
 
 def _forward(stream, lines):

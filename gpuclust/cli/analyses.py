@@ -17,7 +17,7 @@ from gpuclust.cli.terminal import Progress, show, show_list
 from gpuclust.data.matrix import Matrix
 from gpuclust.errors import GpuclustError, InputError
 from gpuclust.io.readers.matrices import Source
-from gpuclust.io.results.destination import REPORT, check_destination
+from gpuclust.io.results.destination import DAMAGED, REPORT, check_destination
 from gpuclust.io.results.folder import ReportError
 from gpuclust.result import Result
 from gpuclust.runtime.execution import running
@@ -132,6 +132,8 @@ def show_where(folder: Path) -> None:
     """Say where a result is."""
     page = f"; open {folder / REPORT}" if (folder / REPORT).exists() else ""
     print(f"\nSaved in {folder}{page}")
+    for kept in sorted(folder.glob(f"{DAMAGED}*")):
+        print(f"The files of an earlier, damaged result are kept in {kept}")
 
 
 def _checkpoint_for(out: Path) -> Path:

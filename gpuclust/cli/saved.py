@@ -12,8 +12,8 @@ from gpuclust.biclustering.result import BiclusterResult
 from gpuclust.cli.analyses import show_where
 from gpuclust.cli.terminal import Progress, show
 from gpuclust.errors import InputError
-from gpuclust.io.results.destination import REPORT, check_destination
-from gpuclust.io.results.folder import FIGURES, add_files, save
+from gpuclust.io.results.destination import FIGURES, REPORT, check_destination
+from gpuclust.io.results.folder import add_files, save
 from gpuclust.result import Result, draw_report
 
 

@@ -93,6 +93,12 @@ def test_data_that_the_card_cannot_hold_is_explained(tmp_path, capsys):
     assert "the GPU has no room for the data" in capsys.readouterr().err
 
 
+def test_noisy_copies_are_made_only_as_many_at_a_time_as_the_card_holds():
+    values = np.random.default_rng(0).normal(size=(10, 600))
+    with on(CupyBackend(EmulatedCupy(capacity=3 * values.nbytes)), Limits(threads=8)):
+        assert gpuclust.noise_indices(values, 2, replicates=16).k == 2
+
+
 def test_spearmans_set_up_keeps_to_the_budget():
     values, cupy = np.random.default_rng(0).normal(size=(24, 500)), EmulatedCupy()
     budget = (16 + RANKED_BYTES) * values.size

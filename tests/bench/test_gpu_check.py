@@ -2,10 +2,13 @@
 
 import os
 import sys
+import time
+from contextlib import suppress
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from bench.gpu_check import __main__ as check
@@ -20,20 +23,30 @@ report({{"first": lambda: Row("fine"), "second": lambda: {}, "third": lambda: Ro
 
 
 @pytest.mark.parametrize(
-    ("second", "hung_at_limit", "states", "why"),
+    ("second", "in_all", "states", "why"),
     [
-        ("1 / 0", True, "done failed done", "division by zero"),
-        ("os._exit(3)", True, "done failed skipped", "status 3"),
-        ("ctypes.PyDLL(None).pause()", True, "done failed skipped", "limit of 2 s"),
-        ("ctypes.PyDLL(None).pause()", False, "done skipped skipped", "out of time"),
+        ("1 / 0", 60, "done failed done", "division by zero"),
+        ("os._exit(3)", 60, "done failed skipped", "status 3"),
+        ("ctypes.PyDLL(None).pause()", 60, "done failed skipped", "limit of 3 s"),
+        ("ctypes.PyDLL(None).pause()", 2, "done skipped skipped", "out of time"),
     ],
 )
-def test_every_row_is_accounted_for(second, hung_at_limit, states, why):
+def test_every_row_is_accounted_for(second, in_all, states, why):
     command = [sys.executable, "-c", PART.format(second)]
-    rows = list(rows_of(command, os.environ, 2, hung_at_limit=hung_at_limit))
+    rows = list(rows_of(command, os.environ, time.monotonic() + in_all, 3))
     assert [row.label for row in rows] == ["first", "second", "third"]
     assert [row.state for row in rows] == states.split()
     assert why in rows[1].result
+
+
+def test_a_hung_command_is_killed_with_its_part(tmp_path):
+    hung = f"echo $$ > {tmp_path / 'pid'}; exec sleep 99"
+    start = f"__import__('bench.measure').measure.completed(['sh', '-c', {hung!r}])"
+    list(rows_of([sys.executable, "-c", PART.format(start)], os.environ, time.monotonic() + 60, 3))
+    with suppress(psutil.NoSuchProcess):
+        command = psutil.Process(int((tmp_path / "pid").read_text()))
+        psutil.wait_procs([command], 1)
+        assert command.status() == psutil.STATUS_ZOMBIE
 
 
 def test_a_bad_file_loses_only_its_own_rows(tmp_path):

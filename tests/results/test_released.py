@@ -13,6 +13,7 @@ import pytest
 
 import gpuclust
 from gpuclust.cli import run
+from gpuclust.cli.analyses import show_where
 from tests.results.examples import assert_same, contents
 
 KINDS = {
@@ -113,3 +114,17 @@ def test_saving_it_again_gives_the_current_format_and_no_module_path(folder):
     assert json.loads(record)["format"] == 2
     assert '"gpuclust.' not in record
     assert_same(gpuclust.load(folder), result)
+
+
+def test_overwriting_a_damaged_record_leaves_no_stale_report_or_figure(release, tmp_path, capsys):
+    folder = shutil.copytree(release / "scores", tmp_path / "out")
+    assert run(["report", str(folder), "--figures", "svg"]) == 0
+    (folder / "run.json").write_text("")
+    gpuclust.load(release / "bootstrap").save(folder, overwrite=True, report=False)
+    assert {*contents(folder)} - {*json.loads((folder / "run.json").read_text())["files"]} == {
+        "run.json",
+        *(f"damaged-result-1/{name}" for name in contents(folder / "damaged-result-1")),
+    }
+    assert run(["report", str(folder), "--figures", "svg"]) == 0
+    show_where(folder)
+    assert str(folder / "damaged-result-1") in capsys.readouterr().out

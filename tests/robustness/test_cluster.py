@@ -171,6 +171,18 @@ def test_a_worker_of_another_version_is_refused(client):
     assert not jobs_held(client)
 
 
+def test_a_worker_whose_gpu_is_broken_is_named(client):
+    def broken():
+        raise gpuclust.BackendError("no NVIDIA driver was found")
+
+    last = list(client.nthreads())[-1]
+    with (
+        on_workers(client, "gpuclust.backends.dask.crew.active", broken, workers=[last]),
+        pytest.raises(gpuclust.GpuclustError, match=f"{last}: no NVIDIA driver"),
+    ):
+        ANALYSES["stability"](matrix(), client=client)
+
+
 def test_a_run_says_that_it_waits_for_workers_and_starts_when_one_joins(monkeypatch):
     monkeypatch.setattr(spreading, "SECONDS_BETWEEN_LOOKS", 0.05)
     with local_cluster(0) as empty, Client(empty, set_as_default=False) as client:

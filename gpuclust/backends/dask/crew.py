@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import socket
 from collections import Counter
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from gpuclust.version import __version__
 
 TASKS_PER_THREAD = 8
 """Enough to even out the load and to show progress."""
+LARGEST_BATCH = 8192
+"""Fills a GPU, and still leaves part of a long step for workers that join during it."""
 
 
 class Member(NamedTuple):
@@ -39,9 +42,17 @@ class Crew:
         if addresses == self._asked:
             return
         self._check_versions()
-        # A worker that dies in between answers with an error, and is gone by the next look.
-        answers = self.client.run(_introduce, on_error="ignore")
-        self.members, self._asked = answers, addresses
+        self.members, self._asked = self._ask(_introduce), addresses
+
+    def _ask(self, question: Callable[..., Any]) -> dict[str, Any]:
+        """Each worker's answer. One that has just died gives none, and is gone by the next look."""
+        answers = {}
+        for address, answer in self.client.run(question, on_error="return").items():
+            if not isinstance(answer, Exception):
+                answers[address] = answer
+            elif not isinstance(answer, OSError):
+                raise GpuclustError(f"on the Dask worker at {address}: {answer}") from answer
+        return answers
 
     @property
     def threads(self) -> int:
@@ -62,7 +73,7 @@ class Crew:
             return 1
         batch = min(member.batch for member in self.members.values())
         share, even = -(-items // (TASKS_PER_THREAD * self.threads)), -(-items // len(self.members))
-        return max(share, min(batch, even))
+        return max(share, min(batch, even, LARGEST_BATCH))
 
     def _check_versions(self) -> None:
         def installed() -> str:  # Local, so that it is sent whole to hosts that do not have it.
@@ -71,7 +82,7 @@ class Crew:
             except ImportError:
                 return "no gpuclust"
 
-        workers = self.client.run(installed, on_error="ignore")
+        workers = self._ask(installed)
         hosts = {f"worker at {address}": version for address, version in workers.items()}
         for host, version in (
             hosts | {"scheduler": self.client.run_on_scheduler(installed)}

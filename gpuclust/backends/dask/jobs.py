@@ -109,7 +109,7 @@ def _wait_for(task: Any, crew: Crew) -> None:
             said = True
             message = (
                 f"the Dask scheduler at {crew.client.scheduler.address} has no workers; waiting "
-                "for one to join"
+                "for one to join (a worker with another version of gpuclust fails as it starts)"
             )
             warnings.warn(message, NoWorkersWarning, stacklevel=2)
 

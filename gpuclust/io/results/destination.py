@@ -14,7 +14,7 @@ from pathlib import Path
 from gpuclust.errors import InputError
 from gpuclust.io.results.commit import RECORD, is_as_written, listed_files, opened
 
-REPORT = "report.html"
+REPORT, FIGURES, DAMAGED = "report.html", "figures", "damaged-result-"
 # Other programs look for these. Any other file steps aside for a file of the user's.
 FIXED_NAMES = frozenset(
     {REPORT, "membership.tsv", "clusters.tsv", "scores.tsv", "biclusters.tsv", "members.tsv"}
@@ -99,12 +99,13 @@ class Occupant:
             )
 
     def make_room(self, overwrite: bool, names: Iterable[str]) -> None:
-        """As `check_room`. Files that may not be a damaged result's own are kept in a subfolder."""
+        """As `check_room`. What seems to be a damaged result's is moved to a subfolder."""
         self.check_room(overwrite, names)
         if self.damaged:
-            free = (self.folder / f"damaged-result-{number}" for number in count(1))
+            free = (self.folder / f"{DAMAGED}{number}" for number in count(1))
             kept = next(path for path in free if not os.path.lexists(path))
-            for name in [*names, RECORD]:
+            figures = (f"{FIGURES}/{path.name}" for path in self.folder.glob(f"{FIGURES}/*"))
+            for name in [*names, *FIXED_NAMES, *figures, RECORD]:
                 if os.path.lexists(self.folder / name):
                     (kept / name).parent.mkdir(parents=True, exist_ok=True)
                     (self.folder / name).rename(kept / name)

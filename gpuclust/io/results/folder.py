@@ -23,13 +23,12 @@ from gpuclust.io.results.commit import (
     names_in,
     opened,
 )
-from gpuclust.io.results.destination import REPORT, Occupant, aside, check_destination
+from gpuclust.io.results.destination import FIGURES, REPORT, Occupant, aside, check_destination
 from gpuclust.io.results.fields import read_value, write_value
 from gpuclust.io.results.kinds import class_name, find_class
 from gpuclust.result import Result, RunInfo
 
 FORMAT = 2
-FIGURES = "figures"
 _REMEDY = "restore it, or run the analysis again with --overwrite"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

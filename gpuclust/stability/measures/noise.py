@@ -59,7 +59,7 @@ def noise_indices(
         sizes, total = np.bincount(labels), np.zeros((3, labels.max() + 1))
         # Each thread holds a noisy copy, and the working copies that its distances need.
         with running(
-            threads=int(np.clip(current().memory // (4 * values.nbytes), 1, current().threads))
+            threads=int(np.clip(active().room() // (4 * values.nbytes), 1, current().threads))
         ) as few:
             for done, counts in enumerate(few.map(active().bound(perturb), range(replicates)), 1):
                 total += counts
