@@ -30,13 +30,10 @@ def build_tree(linkage: str, condensed: np.ndarray, k: int | None = None) -> np.
 
     With `k`, the tree need only be right down to its cut into k clusters.
     """
-    samples = sample_count(condensed)
     if linkage == "diana":
+        samples = sample_count(condensed)
         return diana(condensed, samples, k or samples)
-    tree = np.empty((samples - 1, 4))
-    # fastcluster.linkage's checks hold the GIL, and small cohorts would queue on them.
-    fastcluster.linkage_wrap(samples, condensed, tree, fastcluster.mthidx[linkage])
-    return tree
+    return fastcluster.linkage(condensed, linkage, preserve_input=False)
 
 
 def checked_tree(tree: Any, samples: int) -> np.ndarray:
