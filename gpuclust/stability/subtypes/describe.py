@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from gpuclust.data.labels import class_columns, is_measurement
 from gpuclust.data.robust import known_mean
@@ -83,7 +82,7 @@ def associations(
         if column.nunique() < 2 or clusters.max() < 1:
             continue
         if is_measurement(column):
-            test = _test_numbers(pd.to_numeric(column).rank().to_numpy(), clusters)
+            test = _test_numbers(pd.to_numeric(column).to_numpy(float), clusters)
         elif not class_columns(column.to_frame()).empty:
             test = _test_classes(renumbered(column.to_numpy()), clusters, rng)
         else:
@@ -117,16 +116,20 @@ def _test_classes(
     }
 
 
-def _test_numbers(ranks: np.ndarray, clusters: np.ndarray) -> dict[str, Any]:
+def _test_numbers(numbers: np.ndarray, clusters: np.ndarray) -> dict[str, Any]:
     """Kruskal and Wallis's test, and the correlation ratio of the ranks corrected for chance."""
-    ranks = ranks - ranks.mean()
-    between = (np.bincount(clusters, ranks) ** 2 / np.bincount(clusters)).sum()
-    statistic, freedom = (len(ranks) - 1) * between / (ranks @ ranks or 1), int(clusters.max())
+    from scipy import stats  # A slow import, which most runs do not need.
+
+    groups = [numbers[clusters == cluster] for cluster in range(clusters.max() + 1)]
+    # Different texts can spell one number, and SciPy refuses numbers that are all the same.
+    statistic = stats.kruskal(*groups).statistic if np.ptp(numbers) else 0.0
+    freedom = len(groups) - 1
     return {
         "measure": "rank correlation ratio",
         "strength": np.sqrt(
-            np.clip((statistic - freedom) / max(len(ranks) - 1 - freedom, 1), 0, 1)
+            np.clip((statistic - freedom) / max(len(numbers) - 1 - freedom, 1), 0, 1)
         ),
         "adjusted_rand": np.nan,
-        "p_value": special.chdtrc(freedom, statistic),
+        # kruskal's own is NaN in perfectly matched groups, if their statistic rounds to below 0.
+        "p_value": stats.chi2.sf(statistic, freedom),
     }
