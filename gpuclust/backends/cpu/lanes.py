@@ -1,8 +1,12 @@
-"""SIMD values for Numba, and the bit instructions that it does not name.
+"""SIMD values for Numba.
 
 Numba vectorises simple loops, but will not keep a tile of sums in registers across a loop, which
 is what makes the inner loops here run near the processor's peak. A value is WIDTH doubles, or
 MASK_WIDTH 32-bit integers, one for each low bit of a mask. LLVM maps them to any instruction set.
+
+This rests on Numba's internals, so pyproject.toml bounds its version. With the quickest plain loops
+instead, on one AVX2 core, the paper's bicluster search of the lymphoma data takes 1.5 times as long
+(14.4 s against 9.4 s), and scores at 500 x 10,000 take 1.0 (Manhattan) to 1.24 times (maximum).
 """
 
 import operator
