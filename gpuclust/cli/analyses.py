@@ -22,7 +22,7 @@ from gpuclust.io.results.folder import ReportError
 from gpuclust.result import Result
 from gpuclust.runtime.execution import running
 
-READING = ("samples_in_rows", "layer", "sheet", "decimal", "encoding")
+READING = ("samples_in_rows", "samples", "gene_column", "layer", "sheet", "decimal", "encoding")
 SECONDS_TO_CONNECT = 10
 
 

@@ -58,6 +58,8 @@ def reading(command: ArgumentParser) -> None:
     add("--labels", **FILE, help="what is known about the samples: a table, or CLS")
     add("--samples-in-rows", **FLAG, help="the file has samples in rows")
     add("--genes-in-rows", **off("samples_in_rows"), help="insist that it has genes in rows")
+    add("--samples", metavar="PATTERN", help="the columns that are samples, such as 'LFQ*'")
+    add("--gene-column", metavar="NAME", help="the column that names the genes")
     add("--layer", metavar="NAME", help="the layer of an h5ad file")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
@@ -68,6 +70,13 @@ def preparation(command: ArgumentParser, scales: str) -> None:
     add = command.add_argument_group("preparation, in this order").add_argument
     add("--transform", metavar="HOW", help="auto, none, log2 or logcpm")
     add("--batch", metavar="COLUMN", help="remove the effect of this column of the labels")
+    add(
+        "--adjust",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        action="extend",
+        metavar="COLUMN,...",
+        help="regress out these columns of the labels, numeric or not",
+    )
     add(
         "--top-genes",
         type=converter(int, "a whole number or all", "all"),

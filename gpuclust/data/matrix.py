@@ -23,13 +23,17 @@ BLOCK_CELLS = 1 << 17  # 1 MB of float64, which stays in a core's cache
 
 @dataclass(frozen=True)
 class Matrix:
-    """A named, read-only view of the user's data. Sparse data is made dense a block at a time."""
+    """A named, read-only view of the user's data. Sparse data is made dense a block at a time.
+
+    `symbols` holds the symbol of each gene that has one, indexed by its name in `genes`.
+    """
 
     values: Any
     samples: pd.Index
     genes: pd.Index
     annotations: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
+    symbols: pd.Series | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -49,6 +49,8 @@ class Prepared:
         Unique names.
     measured_genes : Index
         Every gene that has a value, kept or not.
+    symbols : Series or None
+        The symbol of each gene that has one, by its name.
     labels : DataFrame or None
         The classes of each sample, as text; NaN where unknown.
     batches : Series or None
@@ -67,6 +69,7 @@ class Prepared:
     samples: pd.Index
     genes: pd.Index
     measured_genes: pd.Index
+    symbols: pd.Series | None
     labels: pd.DataFrame | None
     batches: pd.Series | None
     transform: str
@@ -191,6 +194,7 @@ def prepare(
         samples=matrix.samples,
         genes=matrix.genes[kept],
         measured_genes=matrix.genes[measured],
+        symbols=matrix.symbols,
         labels=classes,
         batches=batches,
         transform=transformer.name,
