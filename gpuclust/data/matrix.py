@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from gpuclust.data.names import as_text, tell_apart
+from gpuclust.data.names import as_text, find_symbols, tell_apart
 from gpuclust.data.orientation import looks_transposed
 from gpuclust.errors import InputError
 from gpuclust.phrases import listed
@@ -19,6 +20,9 @@ from gpuclust.runtime.machine import format_size
 
 Out = TypeVar("Out")
 BLOCK_CELLS = 1 << 17  # 1 MB of float64, which stays in a core's cache
+SYMBOLS = "gpuclust.symbols"
+"""The key in a DataFrame's ``attrs``. Its value is one JSON string, because pandas copies
+``attrs`` deeply in every operation, compares them in ``concat``, and writes them to Parquet."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,13 @@ class Matrix:
                 "give read_source(path).data to the analysis, which keeps it sparse",
             )
             values = self.block(slice(None))
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             values.astype(np.float64, copy=False), self.samples, self.genes, copy=False
         )
+        if self.symbols is not None:
+            pairs = zip(self.symbols.index.tolist(), self.symbols.tolist(), strict=True)
+            frame.attrs[SYMBOLS] = json.dumps(dict(pairs))
+        return frame
 
     def block(self, genes: slice | np.ndarray) -> np.ndarray:
         """A fresh C-contiguous float64 copy of some genes, samples x genes."""
@@ -93,14 +101,15 @@ def as_matrix(
     if isinstance(data, Matrix):
         return data
     rows, columns = (pd.RangeIndex(size) for size in shape_of(data))
-    annotations = None
+    annotations, about, carried = None, {}, None
     if hasattr(data, "obs_names"):
         rows, columns, annotations = data.obs_names, data.var_names, data.obs
+        about = {title: cells.to_numpy(object, na_value="") for title, cells in data.var.items()}
         data = layer_of(data, layer)
     elif layer is not None:
         raise InputError(f"layer={layer!r} needs an AnnData, not {type(data).__name__}")
     elif isinstance(data, pd.DataFrame):
-        rows, columns = data.index, data.columns
+        rows, columns, carried = data.index, data.columns, data.attrs.get(SYMBOLS)
         if samples_in_rows is None and (reason := looks_transposed(rows, columns)):
             raise InputError(
                 f"the DataFrame seems to have genes in rows ({reason}), but samples belong there: "
@@ -108,8 +117,13 @@ def as_matrix(
             )
     values = _numbers(data)
     if samples_in_rows is False:
-        values, rows, columns, annotations = values.T, columns, rows, None
-    return named_matrix(values, rows, columns, annotations)
+        values, rows, columns, annotations, about = values.T, columns, rows, None, {}
+    columns = as_text(columns)
+    symbols = pd.Series(json.loads(carried or "{}"), dtype=object, name="symbol")
+    symbols = symbols.set_axis(symbols.index.astype(object).rename("gene"))
+    symbols = symbols[symbols.index.isin(columns)]
+    found = find_symbols(columns, about) if symbols.empty else symbols
+    return named_matrix(values, rows, columns, annotations, symbols=found)
 
 
 def named_matrix(
@@ -118,6 +132,7 @@ def named_matrix(
     columns: pd.Index,
     annotations: pd.DataFrame | None,
     notes: Sequence[str] = (),
+    symbols: pd.Series | None = None,
 ) -> Matrix:
     """A `Matrix` of samples in `rows`, which must be distinct, and genes in `columns`."""
     if not isinstance(values, np.ndarray):
@@ -129,7 +144,7 @@ def named_matrix(
     genes, renamed = tell_apart(as_text(columns))
     if annotations is not None:
         annotations = annotations.set_axis(samples)
-    return Matrix(values, samples, genes.rename("gene"), annotations, (*notes, *renamed))
+    return Matrix(values, samples, genes.rename("gene"), annotations, (*notes, *renamed), symbols)
 
 
 def check_fits(shape: tuple[int, int], dtype: Any, remedy: str) -> None:

@@ -1,14 +1,29 @@
-"""The names of genes and samples: as text, and each one distinct."""
+"""The names of genes and samples: as text, each one distinct, and with the genes' symbols."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gpuclust.phrases import counted, listed
+
+ACCESSION = re.compile(
+    r"ENS[A-Z]*[GTP]\d{6,}.*|FBgn\d+|WBGene\d+|AT[1-5CM]G\d{5}.*|Y[A-P][LR]\d{3}[WC](-?[A-Z])?"
+    r"|.+_[as]t|ILMN_\d+|A_\d\d_P\d+|cg\d{8}|[NX][MR]_\d+.*"
+)
+_ID = r"(?:ENS[A-Z]*[GTP]\d{6,}(?:\.\d+)?|[OPQ]\d[A-Z\d]{3}\d|[A-Z]{2,6}[_:g]n?\d{5,}(?:\.\d+)?)"
+_SYMBOL = r"([A-Za-z\d?][\w.@/-]*)"
+_JOINED = re.compile(
+    rf"{_ID}(?:[|_:]| \(){_SYMBOL}\)?|{_SYMBOL}(?:(?:\|| \()\d+|(?:[|_:]| \(){_ID})\)?"
+)
+_SYMBOL_TITLE = re.compile(
+    r".*symbols?|(pg|external|associated)?gene(s|(short)?names?)?|featurename|hugo|hgnc"
+)
+_NO_SYMBOL = {"", "na", "nan", "n/a", "#n/a", "null", "none", "-", "--", "---", ".", "?"}
 
 
 def as_text(names: pd.Index) -> pd.Index:
@@ -56,6 +71,66 @@ def tell_apart(names: pd.Index) -> tuple[pd.Index, list[str]]:
         f"as {listed([unique[position] for position in repeats])}."
     )
     return pd.Index(unique, dtype=object, name=names.name), [note]
+
+
+def find_symbols(genes: pd.Index, about: Mapping[Any, Any]) -> pd.Series | None:
+    """The symbols of `genes`, from a column `about` them or from names such as ``TP53|7157``.
+
+    The result is indexed as `tell_apart` names the genes, and is None if it would add nothing.
+    """
+    titles = {title: re.sub(r"[\W_]+", "", str(title)).lower() for title in about}
+    titled = [title for title, key in titles.items() if _SYMBOL_TITLE.fullmatch(key)]
+    some = _some(genes)
+    coded = 2 * sum(bool(_is_id(gene)) for gene in some) > len(some)
+    likely = [
+        title
+        for title, key in titles.items()
+        if key in ("name", "description") or (coded and not key.endswith("id"))
+    ]
+    titled.sort(key=lambda title: "symbol" not in titles[title])
+    # A title is believed sooner: its symbols repeat in a table of transcripts or probes.
+    columns = [about[title] for title in titled if _symbol_share(about[title]) > 0.1]
+    columns += [about[title] for title in likely if _symbol_share(about[title]) > 0.8]
+    if columns and "symbol" not in str(genes.name).lower():
+        symbols = [_first_of(cell) for cell in columns[0]]
+    elif are_joined(genes):
+        symbols = [_symbol_in(gene) for gene in genes]
+    else:
+        return None
+    known = [symbol.lower() not in _NO_SYMBOL for symbol in symbols]
+    found = pd.Series(symbols, tell_apart(genes)[0].rename("gene"), object, "symbol")[known]
+    return None if (found.to_numpy() == genes[known]).all() else found
+
+
+def are_joined(names: pd.Index) -> bool:
+    """Whether most `names` hold both a symbol and an id, as ``TP53 (7157)`` does."""
+    some = _some(names)
+    return 2 * len({_symbol_in(name) for name in some} - {""}) > len(some)
+
+
+def _some(cells: Any) -> list[str]:
+    return [str(cell) for cell in np.asarray(cells[:: max(1, len(cells) // 100)], object)]
+
+
+def _symbol_in(name: str) -> str:
+    found = _JOINED.fullmatch(base_id(name))
+    return found[1] or found[2] if found else ""
+
+
+def _first_of(cell: Any) -> str:
+    """A protein group or a probe may list several genes."""
+    return str(cell).partition(";")[0].partition("//")[0].strip()
+
+
+def _is_id(cell: str) -> bool:
+    return bool(ACCESSION.fullmatch(cell) or re.fullmatch(rf"{_ID}|[\d.e+-]+", cell))
+
+
+def _symbol_share(cells: Any) -> float:
+    """The share of the filled cells that are distinct single words, and not ids."""
+    some = [cell for cell in map(_first_of, _some(cells)) if cell.lower() not in _NO_SYMBOL]
+    words = {cell for cell in some if re.fullmatch(r"[A-Za-z]\S*", cell) and ":" not in cell}
+    return sum(not _is_id(word) for word in words) / max(1, len(some))
 
 
 def base_id(gene: str) -> str:

@@ -4,12 +4,11 @@ import re
 
 import pandas as pd
 
+from gpuclust.data.names import ACCESSION, are_joined
 from gpuclust.phrases import listed
 
 _GENE = re.compile(
-    r"(?i:(gene|probe|feature)[ _.-]?\d+)|g\d+"
-    r"|ENS[A-Z]*[GTP]\d{6,}.*|FBgn\d+|WBGene\d+|AT[1-5CM]G\d{5}.*|Y[A-P][LR]\d{3}[WC](-?[A-Z])?"
-    r"|.+_[as]t|ILMN_\d+|A_\d\d_P\d+|cg\d{8}|[NX][MR]_\d+.*|\w{3}-(miR|mir|let)-.+"
+    rf"(?i:(gene|probe|feature)[ _.-]?\d+)|g\d+|\w{{3}}-(miR|mir|let)-.+|{ACCESSION.pattern}"
 )
 # Symbols have no common form, but a list of them soon meets one of the large families.
 _SYMBOL = re.compile(
@@ -19,7 +18,7 @@ _SYMBOL = re.compile(
 )
 _SAMPLE = re.compile(
     r"(?i:(s|sample|patient|subject|donor|cell|condition|cond|array|tumou?r)[ _.-]?\d+)"
-    r"|(GSM|[SED]R[RXS])\d{4,}.*|(TCGA|GTEX|TARGET)[-.].+|.+\.(?i:bam|cel)"
+    r"|(GSM|[SED]R[RXS])\d{4,}.*|(TCGA|GTEX|TARGET|ACH)[-.].+|.+\.(?i:bam|cel)"
     r"|(.*_)?[ACGT]{14,16}([-_.].*)?"
 )
 _GENE_AXIS = re.compile(r"(?i)(gene|probe(set)?|feature|orf)s?[ _.]?(id|name|symbol)?|id_ref")
@@ -53,7 +52,8 @@ def _kind_by_names(names: pd.Index) -> str | None:
     if 2 * matching(_SAMPLE) > len(some):
         return "sample"
     # A screen may name its samples after a few genes, so a list of symbols has to be a long one.
-    if 2 * matching(_GENE) > len(some) >= 5 or (len(some) >= 20 and matching(_SYMBOL) >= 3):
+    symbols = len(some) >= 20 and (matching(_SYMBOL) >= 3 or are_joined(names))
+    if symbols or 2 * matching(_GENE) > len(some) >= 5:
         return "gene"
     return None
 

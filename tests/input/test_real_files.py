@@ -11,8 +11,8 @@ from gpuclust.io import read_labels, read_matrix, read_source
 
 REFUSED = {
     "geo_GSE99709_series_matrix.txt.gz": "no table of values.*GSE99709_Stat3RNA-Seq-counts.csv.gz",
-    "htseq_single_sample.txt": "one sample.*HTSeq.*merge",
-    "star_ReadsPerGene.out.tab": "STAR.*one sample.*merge",
+    "htseq_single_sample.txt": "one sample.*folder.*merge",
+    "star_ReadsPerGene.out.tab": "one sample, 'unstranded'.*merge",
     "cls_leukemia.cls": "give it as --labels",
     "gmt_hallmark_v7.0.gmt": "no rows of numbers",
 }

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gpuclust.errors import InputError
-from gpuclust.io.readers.layout import declared_layout
+from gpuclust.io.readers.layout.rows import declared_layout
 from gpuclust.io.readers.table import Table, read_table, take_head
 from gpuclust.io.readers.text import Row
 

@@ -15,7 +15,7 @@ _ABOUT_GENES = re.compile(
     r"|chr|chrom|chromosome(name)?|seqnames?|strand|position|coordinate|mapinfo|cytoband"
     r"|(gene|tx|chrom)(start|end)(bp)?|(start|end)position|gccontent|gcpercent|percentgc"
     r"|basemean|aveexpr|log2?(fc|foldchange|cpm)|foldchange|lfcse|stat|(adj)?pval(ue)?|padj|fdr"
-    r"|qval(ue)?|rank|.*detectionpval(ue)?"
+    r"|qval(ue)?|rank|[lu]?lo[dq]|missing(data)?freq(uency)?"
 )
 _ABOUT_SAMPLES = re.compile(
     r"e(weight|order)|class|group|batch|label|cluster|stage|grade|age|sex|gender|subtype|diagnosis"

@@ -9,7 +9,8 @@ import pandas as pd
 
 from gpuclust.data.matrix import frame_numbers
 from gpuclust.data.names import as_text
-from gpuclust.io.readers.layout import find_layout
+from gpuclust.io.readers.layout.columns import Wanted
+from gpuclust.io.readers.layout.rows import find_layout
 from gpuclust.io.readers.table import HEAD_CELLS, HEAD_ROWS, Table, assemble
 from gpuclust.io.readers.text import Row, parsed_by_library
 
@@ -30,11 +31,11 @@ def frame_rows(frame: pd.DataFrame) -> list[Row]:
     return [Row.of(at, map(str, row)) for at, row in enumerate([frame.columns, *cells], 1)]
 
 
-def read_parquet(path: Path, samples_in_rows: bool) -> Table:
+def read_parquet(path: Path, wanted: Wanted) -> Table:
     """The table in a Parquet file."""
     frame = parquet_frame(path)
     head = frame.head(min(HEAD_ROWS, 12 + HEAD_CELLS // max(1, frame.shape[1])))
-    layout = find_layout(frame_rows(head), samples_in_rows, header_first=True)
+    layout = find_layout(frame_rows(head), wanted, header_first=True)
     body = frame.iloc[layout.body - 1 :]
     words = {
         column: [str(cell) for cell in body.iloc[:, column].to_numpy(object, na_value="")]
@@ -44,5 +45,5 @@ def read_parquet(path: Path, samples_in_rows: bool) -> Table:
     numbers = body.iloc[:, layout.value_columns]
     if layout.id_column is not None:
         numbers = numbers.set_axis(words[layout.id_column])
-    values = frame_numbers(numbers, samples_in_rows).astype(np.float64, copy=False)
+    values = frame_numbers(numbers, bool(wanted.samples_in_rows)).astype(np.float64, copy=False)
     return assemble(layout, values, words, [])

@@ -1,4 +1,4 @@
-"""h5ad files and 10x Genomics folders, whose matrices stay sparse."""
+"""h5ad files and 10x Genomics folders and .h5 files, whose matrices stay sparse."""
 
 from __future__ import annotations
 
@@ -29,8 +29,40 @@ def read_h5ad(path: Path) -> Any:
 
 
 def read_10x(path: Path) -> Table:
-    """The counts in a folder that Cell Ranger wrote; `path` is the folder or its matrix.mtx."""
-    matrices = sorted(path.glob("*matrix.mtx*")) if path.is_dir() else [path]
+    """The counts that Cell Ranger wrote; `path` is their folder, its matrix.mtx or an .h5 file."""
+    features, barcodes, counts = _read_h5(path) if path.suffix.lower() == ".h5" else _read_mtx(path)
+    expressed = np.array([cells[2:3] in ([], ["Gene Expression"]) for cells in features])
+    notes = []
+    if expressed.any() and not expressed.all():
+        counts = counts[expressed]
+        features = [features[at] for at in np.flatnonzero(expressed)]
+        notes = [f"Set aside {counted(int((~expressed).sum()), 'feature')} other than genes."]
+    ids, about = [cells[0] for cells in features], {"symbol": [c[:2][-1] for c in features]}
+    return Table(counts, ids, barcodes, about, corner="id", notes=notes)
+
+
+def _read_h5(path: Path) -> tuple[list[list[str]], list[str], Any]:
+    import h5py
+    from scipy import sparse
+
+    path.stat()
+    with parsed_by_library("10x .h5"), h5py.File(path) as file:
+        # Cell Ranger 2 names the group after the genome, and later versions call it "matrix".
+        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
+        if len(groups) != 1:
+            raise InputError("this is not one matrix from Cell Ranger; convert it to h5ad")
+        group = groups[0]
+        titles = "features/id", "features/name", "features/feature_type", "genes", "gene_names"
+        columns = [group[title].asstr("utf-8")[:] for title in titles if title in group]
+        barcodes = group["barcodes"].asstr("utf-8")[:].tolist()
+        parts = tuple(group[part][:] for part in ("data", "indices", "indptr"))
+        counts = sparse.csc_array(parts, (len(columns[0]), len(barcodes)))
+        counts.check_format()
+        return [list(cells) for cells in zip(*columns, strict=True)], barcodes, counts
+
+
+def _read_mtx(path: Path) -> tuple[list[list[str]], list[str], Any]:
+    matrices = sorted(path.glob("*.mtx*")) if path.is_dir() else [path]
     if len(matrices) != 1:
         raise InputError(
             f"this folder has {len(matrices)} matrix.mtx files; give a matrix file, or a 10x "
@@ -40,14 +72,7 @@ def read_10x(path: Path) -> Table:
     matrix.stat()
     features = _companion(matrix, "features", "genes")
     barcodes = [cells[0] for cells in _companion(matrix, "barcodes")]
-    counts = _read_counts(matrix, (len(features), len(barcodes)))
-    expressed = np.array([cells[2:3] in ([], ["Gene Expression"]) for cells in features])
-    notes = []
-    if expressed.any() and not expressed.all():
-        counts = counts[expressed]
-        features = [features[at] for at in np.flatnonzero(expressed)]
-        notes = [f"Set aside {counted(int((~expressed).sum()), 'feature')} other than genes."]
-    return Table(counts, [cells[0] for cells in features], barcodes, corner="gene", notes=notes)
+    return features, barcodes, _read_counts(matrix, (len(features), len(barcodes)))
 
 
 def _read_counts(matrix: Path, shape: tuple[int, int]) -> Any:
@@ -73,11 +98,12 @@ def _read_counts(matrix: Path, shape: tuple[int, int]) -> Any:
 
 
 def _companion(matrix: Path, *stems: str) -> list[list[str]]:
-    """The rows of the file beside `matrix` that has the same prefix and one of `stems`."""
+    """The rows of the file beside `matrix` with its prefix and one of `stems`, or the only one."""
     prefix = matrix.name.partition("matrix.mtx")[0] if "matrix.mtx" in matrix.name else ""
-    for stem in stems:
-        for suffix in ("", *OPENERS):
-            if (path := matrix.with_name(f"{prefix}{stem}.tsv{suffix}")).exists():
-                with open_text(path) as file:
-                    return [line.rstrip("\n").split("\t") for line in file if line.strip()]
+    endings = tuple(f"{stem}.tsv{suffix}" for stem in stems for suffix in ("", *OPENERS))
+    own = [path for end in endings if (path := matrix.with_name(prefix + end)).exists()]
+    found = own[:1] or [path for path in matrix.parent.iterdir() if path.name.endswith(endings)]
+    if len(found) == 1:
+        with open_text(found[0]) as file:
+            return [line.rstrip("\n").split("\t") for line in file if line.strip()]
     raise InputError(f"there is no {prefix}{stems[0]}.tsv beside {matrix.name}; put it there")

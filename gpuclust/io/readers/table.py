@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,10 @@ from gpuclust.io.readers.cells import (
     number_style,
     to_numbers,
 )
-from gpuclust.io.readers.layout import Layout
+from gpuclust.io.readers.layout.names import CHOOSE
+from gpuclust.io.readers.layout.rows import Layout, is_widespread
 from gpuclust.io.readers.text import Row
-from gpuclust.phrases import counted, listed
+from gpuclust.phrases import counted
 from gpuclust.runtime import machine
 from gpuclust.runtime.execution import current
 
@@ -45,6 +47,16 @@ class Table:
     corner: str = ""
     notes: list[str] = field(default_factory=list)
     lines: list[int] | None = None
+    doubtful: frozenset[str] = frozenset()
+
+
+class _Word(NamedTuple):
+    """A word that was read as missing, its cells, and the refusal if it proves to be a slip."""
+
+    text: str
+    lines: list[int]
+    columns: list[int]
+    refusal: InputError
 
 
 def take_head(rows: Iterator[Row], at_least: int = 12) -> list[Row]:
@@ -75,10 +87,13 @@ def read_table(
     style = reader.style([row for row in body if not row.is_comment], separator, decimal)
     numbers = bytearray()  # grows in place, so the matrix is never held twice
     words: dict[int, list[str]] = {column: [] for column in reader.text_columns}
-    lines, skipped = [], []
+    lines, skipped, gaps = [], [], []
     blocks = current().map(partial(reader.block, style=style), _blocks(chain(body, rest)))
     allowed = current().memory
-    for values, texts, kept, left_out in blocks:
+    for values, texts, kept, left_out, found in blocks:
+        gaps += found
+        if found and found[0].text != gaps[0].text:
+            raise min(gaps[0], found[0], key=lambda word: len(word.lines)).refusal
         numbers += values.data.cast("B")
         lines += kept
         skipped += left_out
@@ -99,8 +114,15 @@ def read_table(
             )
     values = np.frombuffer(numbers).reshape(len(lines), len(layout.value_columns))
     notes = ["Read commas as decimal marks."] if style.decimal == "," else []
+    if gaps:
+        places = [line for word in gaps for line in word.lines]
+        if not is_widespread(places, (column for word in gaps for column in word.columns)):
+            raise gaps[0].refusal
+        notes.append(
+            f"Read {gaps[0].text!r} as a missing value, in {counted(len(places), 'cell')}."
+        )
     if skipped:
-        notes.append(f"Skipped {counted(len(skipped), 'line')} of comment, from line {skipped[0]}.")
+        notes.append(f"Skipped {counted(len(skipped), 'line')} of notes, from line {skipped[0]}.")
     return assemble(layout, values, words, notes, lines)
 
 
@@ -113,9 +135,8 @@ def assemble(
 ) -> Table:
     """Name `values` by `layout`, given the cells of its columns of text."""
     names = layout.names
-    about_rows = {names[c] or f"column {c + 1}": words[c] for c in layout.other_columns}
-    if about_rows:
-        notes = [f"Set aside columns of annotation: {listed(list(about_rows), 12)}.", *notes]
+    others = [column for column in layout.other_columns if names[column] or any(words[column])]
+    about_rows = {names[column] or f"column {column + 1}": words[column] for column in others}
     return Table(
         values,
         rows=[""] * len(values) if layout.id_column is None else words[layout.id_column],
@@ -128,6 +149,7 @@ def assemble(
         corner="" if layout.id_column is None else names[layout.id_column],
         notes=layout.notes + notes,
         lines=lines,
+        doubtful=layout.doubtful,
     )
 
 
@@ -160,13 +182,14 @@ class _Reader:
         self.ids = [] if layout.id_column is None else [layout.id_column]
         self.text_columns = self.ids + layout.other_columns
         self.is_value = np.isin(np.arange(self.width), layout.value_columns)
-        self.spacers = np.setdiff1d(np.flatnonzero(~self.is_value), self.text_columns)
+        self.named = max(at for at, name in enumerate(layout.names, 1) if name or at == 1)
 
     def style(self, rows: list[Row], separator: str, decimal: str | None) -> NumberStyle:
-        rows = [row for row in rows if row.text.count("\t") + 1 >= self.width]
-        cells = np.array([row.cells[: self.width] for row in rows], object).reshape(-1, self.width)
+        rows = [row for row in rows if row.text.count("\t") + 1 >= self.named]
+        cells = np.array([row.cells[: self.named] for row in rows], object).reshape(-1, self.named)
         try:
-            return number_style(cells[:, self.is_value].ravel().tolist(), separator, decimal)
+            values = cells[:, self.is_value[: self.named]]
+            return number_style(values.ravel().tolist(), separator, decimal)
         except NotANumber as error:
             place, cell = self._cell(rows, error.position)
             raise InputError(
@@ -176,11 +199,11 @@ class _Reader:
 
     def block(
         self, rows: list[Row], style: NumberStyle
-    ) -> tuple[np.ndarray, list[list[str]], list[int], list[int]]:
-        """The values, the cells of each column of text, and the lines read and skipped."""
+    ) -> tuple[np.ndarray, list[list[str]], list[int], list[int], list[_Word]]:
+        """The values, each column of text, the lines read and skipped, and any word for a gap."""
         split = _split(rows)
         doubtful = pc.list_value_length(split).to_numpy() != self.width
-        doubtful |= [row.text[0] == "#" or row.text[-1] == "\t" for row in rows]
+        doubtful |= [row.text[0] in "#\t" or row.text[-1] == "\t" for row in rows]
         skipped = []
         if doubtful.any():
             fitted = [self._fitted(r) if d else r for r, d in zip(rows, doubtful, strict=True)]
@@ -189,39 +212,51 @@ class _Reader:
             if kept != rows:
                 rows, split = kept, _split(kept)
         cells, starts = split.flatten(), np.arange(len(rows)) * self.width
-        for column in self.spacers:
-            if (used := pc.index(pc.equal(cells.take(starts + column), ""), False).as_py()) >= 0:
-                raise InputError(
-                    f"line {rows[used].number}: column {column + 1} has a value but no name in "
-                    "the header; name it or remove the column"
-                )
-        try:
-            values = to_numbers(cells.filter(pa.array(np.tile(self.is_value, len(rows)))), style)
-        except NotANumber as error:
-            place, cell = self._cell(rows, error.position)
-            marks = "," in cell or (style.decimal == "," and "." in cell)
-            raise InputError(
-                f"{place} is {cell[:40]!r}, not a number"
-                + (f" with the decimal mark {style.decimal!r} (see --decimal)" if marks else "")
-                + "; correct it, or leave it empty if it is missing"
-            ) from None
+        values, gaps = self._numbers(cells.filter(np.tile(self.is_value, len(rows))), rows, style)
         texts = [
             pc.utf8_trim(cells.take(starts + column), " \0\xa0").to_pylist()
             for column in self.text_columns
         ]
-        return values, texts, [row.number for row in rows], skipped
+        return values, texts, [row.number for row in rows], skipped, gaps
+
+    def _numbers(
+        self, cells: pa.Array, rows: list[Row], style: NumberStyle
+    ) -> tuple[np.ndarray, list[_Word]]:
+        """`cells` as numbers. One word, such as "Filtered", may stand for the missing ones."""
+        gaps: list[_Word] = []
+        while True:
+            try:
+                return to_numbers(cells, style), gaps
+            except NotANumber as error:
+                position = error.position
+            place, cell = self._cell(rows, position)
+            marks = "," in cell or (style.decimal == "," and "." in cell)
+            refusal = InputError(
+                f"{place} is {cell[:40]!r}, not a number"
+                + (f" with the decimal mark {style.decimal!r} (see --decimal)" if marks else "")
+                + f"; correct it, leave it empty if it is missing, or {CHOOSE}"
+            )
+            if gaps:
+                raise refusal if len(gaps[0].lines) > 1 else gaps[0].refusal
+            if not re.fullmatch(r"\W*[^\W\d]\D*", cell):
+                raise refusal
+            same = pc.equal(pc.utf8_trim_whitespace(cells), cells[position].as_py().strip())
+            at, columns = np.divmod(np.flatnonzero(same), len(self.layout.value_columns))
+            gaps = [_Word(cell, [rows[row].number for row in at], columns.tolist(), refusal)]
+            cells = pc.if_else(same, "", cells)
 
     def _fitted(self, row: Row) -> Row | None:
         """`row` with as many cells as the header, or None if it is a comment or a footnote."""
         first, _, rest = row.text.partition("\t")
         prose = first.count(" ") > 1 or ": " in first or first.startswith("*")
-        if row.is_comment or (prose and not rest.strip()):
+        stray = not first and "\t" not in rest.strip() and self.named > 3
+        if row.is_comment or stray or (prose and not rest.strip()):
             return None
         count = row.text.count("\t") + 1
         if count == self.width:
             return row
         cells = row.text.split("\t")
-        if count > self.width and not "".join(cells[self.width :]).strip():
+        if count > self.width and not "".join(cells[self.named :]).strip():
             return Row(row.number, "\t".join(cells[: self.width]))
         if count < self.width and not self.is_value[count:].any():
             return Row(row.number, row.text + "\t" * (self.width - count))

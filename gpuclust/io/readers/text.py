@@ -45,10 +45,11 @@ class Row(NamedTuple):
 
 
 @contextmanager
-def reading(path: FilePath) -> Iterator[Path]:
-    """Make any failure to read `path` a one-line `InputError` that names the file."""
+def reading(path: FilePath, shown: FilePath | None = None) -> Iterator[Path]:
+    """Make any failure to read `path` a one-line `InputError` that names the file, or `shown`."""
+    file, path = Path(path).expanduser(), shown or path
     try:
-        yield Path(path).expanduser()
+        yield file
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:

@@ -9,42 +9,100 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.data.matrix import Matrix, named_matrix
+from gpuclust.data.names import find_symbols
 from gpuclust.data.orientation import looks_transposed
 from gpuclust.data.survey import infinite
 from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
-from gpuclust.io.readers.layout import ONE_SAMPLE
+from gpuclust.io.readers.layout.columns import Wanted
+from gpuclust.io.readers.layout.genes import is_long, naming_column
+from gpuclust.io.readers.layout.names import choose_samples, has_kin
+from gpuclust.io.readers.layout.values import unlike_samples
 from gpuclust.io.readers.table import Table, annotation_frame
 from gpuclust.phrases import counted, listed
 
 _DATE = re.compile(r"\n(\d\d?-(?:Mar|Sep|Oct|Dec)|\d{4}-\d\d-\d\d)(?=\n)")
+_ONLY_OF_GENES = re.compile(r"(?i)(uniprot|entrez|ensembl|refseq|analyte|assay).*")
+_ONLY_OF_SAMPLES = re.compile(
+    r"(?i)sex|gender|age|batch|diagnosis|treatment|(plate|sample).?(id|type)"
+)
 
 
-def tidy(table: Table, samples_in_rows: bool | None) -> Matrix:
-    """`table` as a `Matrix`. With `samples_in_rows` None, a plainly transposed one is refused."""
+def tidy(table: Table, wanted: Wanted, *, declared: bool = False, alone: bool = False) -> Matrix:
+    """`table` as a `Matrix`. Unless `wanted` says which way it runs, a transposed one is refused.
+
+    A format that has `declared` its samples keeps them all. A sample may be `alone` in its file.
+    """
     if not table.rows or not table.columns:
         raise InputError("the table has no values; expected a row for each gene, below a header")
-    if isinstance(table.values, np.ndarray):
-        _refuse_infinite(table, bool(samples_in_rows))
-    if samples_in_rows is None:
+    dense, in_rows = isinstance(table.values, np.ndarray), bool(wanted.samples_in_rows)
+    if dense:
+        _refuse_infinite(table, in_rows)
+    if not declared:
+        _refuse_long(table)
+    if wanted.samples_in_rows is None and not declared and not alone and table.columns[1:]:
         _refuse_transposed(table)
-    if samples_in_rows:
-        table = _transposed(_name_blank_rows(table))
-    if isinstance(table.values, np.ndarray):
+    if not declared or wanted.gene_column is not None:
+        table = _named(table, None if in_rows else wanted.gene_column)
+    if dense and table.about_rows:
+        note = f"Set aside columns of annotation: {listed(list(table.about_rows), 12)}."
+        table = replace(table, notes=[*table.notes, note])
+    if in_rows:
+        table = _named(_transposed(_name_blank_rows(table)), wanted.gene_column)
+    if (in_rows and not declared) or (wanted.samples is not None and declared):
+        choice = choose_samples(table.columns, range(len(table.columns)), wanted.samples)
+        doubtful = frozenset(table.columns[at] for at in choice.doubtful)
+        aside = sorted(set(range(len(table.columns))) - set(choice.samples))
+        why = "by their names, which are not those of the samples"
+        table = _without_columns(replace(table, doubtful=doubtful), aside, why)
+    if dense:
         table = _without_summaries(table)
+    if dense and wanted.samples is None and _ends_in_sum(table.values.T):
+        table = _without_columns(table, [-1], "as the sum of the samples before it")
+    if not declared and wanted.samples is None:
+        unlike = unlike_samples(table.values, table.columns, table.doubtful)
+        why = "as unlike the samples in name and in values; --samples overrides this"
+        table = _without_columns(table, unlike, why)
     table = _name_blank_rows(table)
-    if not table.rows:
+    if not table.rows or not table.columns:
         raise InputError("the table has only totals and annotations; expected a row for each gene")
-    if len(table.columns) == 1 and any(map(headings.names_samples, table.about_rows)):
-        raise InputError("the table has a row for each value; pivot it to a column for each sample")
-    if len(table.columns) == 1:
-        raise InputError(f"the table holds one sample, {table.columns[0]!r}; {ONE_SAMPLE}")
+    if len(table.columns) == 1 and not alone:
+        remedy = "give the folder that has a file for each, or merge them into one table"
+        if wanted.samples is not None:
+            remedy = "give --samples a pattern that matches them all"
+        raise InputError(f"the table holds one sample, {table.columns[0]!r}; {remedy}")
     if dates := _DATE.findall("\n" + "\n".join(table.rows) + "\n"):
         note = f"Kept gene names that a spreadsheet seems to have made into dates: {listed(dates)}."
         table = replace(table, notes=[*table.notes, note])
     samples, genes = (pd.Index(names, dtype=object) for names in (table.columns, table.rows))
     annotations = annotation_frame(table.about_columns, samples)
-    return named_matrix(table.values.T, samples, genes, annotations, table.notes)
+    symbols = find_symbols(genes.rename(table.corner), table.about_rows)
+    return named_matrix(table.values.T, samples, genes, annotations, table.notes, symbols)
+
+
+def _named(table: Table, wanted: str | None) -> Table:
+    """`table` with its rows named by the column that is `wanted`, or that identifies them."""
+    columns = {table.corner: table.rows} | {
+        title: cells for title, cells in table.about_rows.items() if title != table.corner
+    }
+    title = naming_column(columns, wanted)
+    rows = columns.pop(title)
+    if title == table.corner and not (title and "".join(rows[:50]).isdecimal()):
+        return table
+    notes = [*table.notes, f"Named the rows by the column {title!r}."]
+    return replace(table, rows=rows, corner=title, about_rows=columns, notes=notes)
+
+
+def _refuse_long(table: Table) -> None:
+    if len(table.columns) > 20 or any(has_kin(table.columns)):
+        return
+    columns = {table.corner: table.rows} | table.about_rows
+    titled = len(table.columns) == 1 and any(map(headings.names_samples, columns))
+    if (titled and len(set(table.rows)) < len(table.rows)) or is_long(columns):
+        raise InputError(
+            "this is a long table, with a row for each gene in each sample; pivot it to a column "
+            "for each sample"
+        )
 
 
 def _refuse_infinite(table: Table, samples_in_rows: bool) -> None:
@@ -60,8 +118,11 @@ def _refuse_transposed(table: Table) -> None:
     # The corner is weak evidence: Xena's hubs write "sample" above the genes, and transposing a
     # sheet leaves "gene" where it was.
     telling = len(table.columns) > len(table.rows) and "gene" not in table.corner.lower()
-    genes = pd.Index(table.rows, dtype=object, name=table.corner if telling else None)
-    if reason := looks_transposed(pd.Index(table.columns, dtype=object), genes):
+    down = "sample" if any(map(_ONLY_OF_SAMPLES.fullmatch, table.about_rows)) else None
+    genes = pd.Index(table.rows, dtype=object, name=down or (table.corner if telling else None))
+    ids = [cells for title, cells in table.about_columns.items() if _ONLY_OF_GENES.match(title)]
+    across = "gene" if any(2 * len(set(cells)) > max(4, len(cells)) for cells in ids) else None
+    if reason := looks_transposed(pd.Index(table.columns, dtype=object, name=across), genes):
         raise InputError(
             f"the table seems to have samples in rows ({reason}); add --samples-in-rows "
             "(in Python, samples_in_rows=True), or --genes-in-rows (False) if that is wrong"
@@ -75,6 +136,7 @@ def _transposed(table: Table) -> Table:
         columns=table.rows,
         about_rows=table.about_columns,
         about_columns=table.about_rows,
+        corner=table.corner,
         notes=[*table.notes, "Read each row as a sample."],
     )
 
@@ -92,9 +154,6 @@ def _without_summaries(table: Table) -> Table:
                 totals += [at] * (at not in totals)
     if not totals and _ends_in_sum(values):
         totals = [len(names) - 1]
-    if _ends_in_sum(values.T):
-        note = f"Set aside {table.columns[-1]!r}, which is the sum of the samples before it."
-        table = replace(_transposed(_without(_transposed(table), [-1])), notes=[*table.notes, note])
     if not facts and not totals:
         return table
     about = {names[at]: [f"{value:.15g}" for value in table.values[at]] for at in facts}
@@ -126,6 +185,20 @@ def _without(table: Table, rows: list[int]) -> Table:
         values=table.values[kept[0] : kept[-1] + 1] if adjacent else table.values[kept],
         rows=[table.rows[at] for at in kept],
         about_rows={name: [cells[at] for at in kept] for name, cells in table.about_rows.items()},
+    )
+
+
+def _without_columns(table: Table, columns: list[int], why: str) -> Table:
+    if not columns:
+        return table
+    note = f"Set aside {listed([table.columns[at] for at in columns], 12)} {why}."
+    kept = _without(_transposed(table), columns)
+    return replace(
+        table,
+        values=kept.values.T,
+        columns=kept.rows,
+        about_columns=kept.about_rows,
+        notes=[*table.notes, note],
     )
 
 

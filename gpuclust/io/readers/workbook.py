@@ -39,9 +39,9 @@ def sheet_rows(path: Path, sheet: str | None) -> tuple[list[Row], list[str]]:
                 ]
                 for pair in zip(cells, results, strict=True)
             ]
-    width = max(map(len, cells), default=0)
+    width = max((at for row in cells for at, c in enumerate(row, 1) if c is not None), default=0)
     rows = [
-        Row.of(number, [*map(_text, row), *[""] * (width - len(row))])
+        Row.of(number, [*map(_text, row[:width]), *[""] * (width - len(row))])
         for number, row in enumerate(cells, 1)
     ]
     notes = (

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
 from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
-from gpuclust.io.readers.cells import EMPTY, NUMBER, TEXT, cell_kinds
-from gpuclust.io.readers.columns import Columns
+from gpuclust.io.readers.cells import EMPTY, MISSING, NUMBER, TEXT, cell_kinds
+from gpuclust.io.readers.layout.columns import Columns, Wanted
+from gpuclust.io.readers.layout.names import CHOOSE
 from gpuclust.io.readers.text import Row
 from gpuclust.phrases import counted, listed
-
-ONE_SAMPLE = "merge the files of all samples into one table, a column for each, and give that"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Layout:
     annotation_rows: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     guessed_columns: list[int] = field(default_factory=list)
+    doubtful: frozenset[str] = frozenset()
 
 
 def declared_layout(head: list[Row], other_columns: int, annotation_rows: int) -> Layout:
@@ -42,7 +45,19 @@ def declared_layout(head: list[Row], other_columns: int, annotation_rows: int) -
     return Layout(names, 0, values, others, 1 + annotation_rows, rows)
 
 
-def find_layout(head: list[Row], samples_in_rows: bool, header_first: bool = False) -> Layout:
+def with_header(head: list[Row]) -> list[Row]:
+    """`head`, below a header of ours if it is one sample's counts, which often come without."""
+    rows = [row.cells for row in head if not row.is_comment][:12]
+    if rows and rows[0][0] == "N_unmapped" and len(rows[0]) == 4:
+        return [Row(0, "gene\tunstranded\tstranded_first\tstranded_second"), *head]
+    if rows and all(
+        np.flatnonzero(cell_kinds(row[1:]) == NUMBER).tolist() == [len(rows[0]) - 2] for row in rows
+    ):
+        return [Row(0, "gene" + "\t" * (len(rows[0]) - 1) + "count"), *head]
+    return head
+
+
+def find_layout(head: list[Row], wanted: Wanted, header_first: bool = False) -> Layout:
     """The layout of a table that people or their programs wrote freely."""
     if not head:
         raise InputError("the file is empty")
@@ -51,6 +66,7 @@ def find_layout(head: list[Row], samples_in_rows: bool, header_first: bool = Fal
     kinds = cell_kinds(grid.ravel().tolist()).reshape(grid.shape)
     comment = np.array([row.is_comment for row in head])
     with_numbers = ~comment & (kinds == NUMBER).any(axis=1)
+    _mark_missing_word(grid, kinds, with_numbers)
     # A row with a cell too many is refused later, by its line, and must not shape the table.
     usual = int(np.median(widths[with_numbers][-50:]) + 0.5) if with_numbers.any() else 0
     numeric = _numeric_columns(kinds[with_numbers, :usual])
@@ -59,7 +75,6 @@ def find_layout(head: list[Row], samples_in_rows: bool, header_first: bool = Fal
             f"found no rows of numbers (line {head[0].number} starts {head[0].cells[0][:40]!r}); "
             "expected a header of sample names, then a row of values for each gene"
         )
-    _refuse_one_sample(grid, kinds)
     header, short = (
         (0, False) if header_first else _find_header(head, grid, kinds[:, :usual], numeric)
     )
@@ -77,23 +92,35 @@ def find_layout(head: list[Row], samples_in_rows: bool, header_first: bool = Fal
     data = body + np.flatnonzero(~comment[body:])
     if not data.size:
         raise InputError(f"there are no values below the header on line {head[header].number}")
-    columns = Columns(names, grid[data], kinds[data], samples_in_rows)
+    tiers = _tiers(names, grid, numeric, [at for at in (header + 1, header - 1) if 0 <= at < body])
+    in_full = [" ".join(filter(None, parts)) for parts in zip(*tiers, strict=True)]
+    columns = Columns(in_full, grid[data], kinds[data], wanted)
+    if not columns.values:
+        raise InputError(
+            f"none of the columns {listed([name for name in names if name], 12)} holds a sample's "
+            f"values; give the table of expression values, or {CHOOSE}"
+        )
+    distinct = (
+        tier for tier in tiers if len({tier[c] for c in columns.values}) == len(columns.values)
+    )
+    of_samples, names = next(distinct, names), in_full
+    for column in columns.values:
+        names[column] = of_samples[column]
+    for column in columns.annotations:
+        names[column] = names[column] or (grid[above[-1], column] if above else "")
     if unnamed := [column for column in columns.values if not names[column]]:
         raise InputError(
             f"line {head[header].number}: the header has no name for column {unnamed[0] + 1}; "
             "name it or remove the column"
         )
-    notes = []
+    notes = list(columns.choice.notes)
     if skipped := header - len(above):
         notes.append(f"Skipped {counted(skipped, 'line')} above the header.")
     if annotation_rows:
         notes.append(f"Set aside rows of annotation: {listed(list(annotation_rows))}.")
-    if columns.ids is not None and columns.numeric[columns.ids] and names[columns.ids]:
-        notes.append(f"Took the numbers under {names[columns.ids]!r} as the ids of the rows.")
-    used = max([columns.ids or 0, *columns.values, *columns.annotations]) + 1
     values = np.array(columns.values, int)
     return Layout(
-        names[:used],
+        names,
         columns.ids,
         values,
         columns.annotations,
@@ -101,32 +128,49 @@ def find_layout(head: list[Row], samples_in_rows: bool, header_first: bool = Fal
         annotation_rows,
         notes,
         columns.guessed,
+        frozenset(names[column] for column in columns.choice.doubtful),
     )
+
+
+def _mark_missing_word(grid: np.ndarray, kinds: np.ndarray, rows: np.ndarray) -> None:
+    """Count as missing the word that stands among numbers in several rows and columns."""
+    among = (kinds == TEXT) & rows[:, None] & (kinds[rows] == NUMBER).any(axis=0)
+    among[:, 0] = False
+    for word, _ in Counter(grid[among].tolist()).most_common(1):
+        if is_widespread(*np.nonzero(among & (grid == word))):
+            kinds[grid == word] = MISSING
+
+
+def is_widespread(rows: Iterable[int], columns: Iterable[int]) -> bool:
+    """Whether a word in these cells stands for a missing value, and is not a slip."""
+    return len(set(rows)) > 1 and len(set(columns)) > 1
+
+
+def _tiers(
+    names: list[str], grid: np.ndarray, numeric: np.ndarray, beside: list[int]
+) -> list[list[str]]:
+    """The header and, if its names repeat, the row `beside` it that tells them apart.
+
+    One gives the samples and the other their measures. A merged cell is filled only at its left.
+    """
+    named = [column for column in numeric if names[column]]
+    if len({names[column] for column in named}) < len(named):
+        for at in beside:
+            cells = list(accumulate(grid[at, 1 : len(names)], lambda left, cell: cell or left))
+            tier = ["", *cells]
+            if len({(names[column], tier[column]) for column in named}) == len(named):
+                return [names, tier]
+    return [names]
 
 
 def _numeric_columns(kinds: np.ndarray) -> np.ndarray:
     """The columns that hold numbers in the rows that are richest in them, but for ids."""
     numbers = kinds == NUMBER
     rows = 2 * numbers.sum(axis=1) >= numbers.sum(axis=1).max(initial=0)
-    numeric = np.flatnonzero(numbers[rows].sum(axis=0) > (kinds[rows] == TEXT).sum(axis=0))
+    counts = numbers[rows].sum(axis=0)
+    strays = counts.max(initial=0) / 10
+    numeric = np.flatnonzero(counts > np.maximum((kinds[rows] == TEXT).sum(axis=0), strays))
     return numeric[numeric > 0]
-
-
-def _refuse_one_sample(grid: np.ndarray, kinds: np.ndarray) -> None:
-    if grid[0, 0] == "N_unmapped":
-        raise InputError(
-            "these are STAR's gene counts for one sample (the three columns are choices of "
-            f"strand, not samples); {ONE_SAMPLE}"
-        )
-    if grid.shape[1] == 2 and kinds[0].tolist() == [TEXT, NUMBER]:
-        raise InputError(f"these are the counts of one sample, as HTSeq writes them; {ONE_SAMPLE}")
-    for tool, mark in {
-        "salmon": "NumReads",
-        "kallisto": "est_counts",
-        "RSEM": "expected_count",
-    }.items():
-        if mark in grid[0]:
-            raise InputError(f"this is {tool}'s output for one sample; {ONE_SAMPLE}")
 
 
 def _find_header(
@@ -137,7 +181,8 @@ def _find_header(
     Of the rows that span the table before its numbers begin, the header is the first that is no
     comment, has distinct names, and starts with a word such as "gene", in that order of need.
     """
-    last = int(np.flatnonzero((kinds[len(kinds) // 2 :] != EMPTY).any(axis=0)).max(initial=0))
+    filled = (kinds[len(kinds) // 2 :] != EMPTY).sum(axis=0)
+    last = int(np.flatnonzero(filled > filled.max() / 4).max(initial=0))
     candidates: list[tuple[tuple[bool, ...], int]] = []
     for at, (row, cells, kind) in enumerate(zip(head, grid, kinds, strict=True)):
         titled = headings.names_identifiers(cells[0])
