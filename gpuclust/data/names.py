@@ -119,7 +119,7 @@ def _symbol_in(name: str) -> str:
 
 def _first_of(cell: Any) -> str:
     """A protein group or a probe may list several genes."""
-    return str(cell).partition(";")[0].partition("//")[0].strip()
+    return str(cell).partition(";")[0].partition("//")[0].partition("|")[0].strip()
 
 
 def _is_id(cell: str) -> bool:

@@ -119,6 +119,8 @@ def test_an_odd_sample_is_still_a_sample(saved, kind, odd):
         ("{}", "{}_TPM"),
         ("count:{}", "FPKM:{}"),
         ("{}.rawCounts", "{}.normCounts.scaled"),
+        ("{}", "{}_length"),
+        ("{}", "log2({})"),
         ("tpm.{}", "rpkm.{}"),
         ("{}.AVG_Signal", "{}.Detection Pval"),
         ("{} MaxLFQ Intensity", "{} Spectral Count"),
@@ -142,6 +144,14 @@ def test_measures_of_unknown_names_are_refused(saved, shapes):
         read_matrix(saved(frame))
 
 
+def test_rescaled_copies_are_refused_but_paired_samples_are_not(saved):
+    first = named(KINDS["TPM"], "before {}")
+    with pytest.raises(InputError, match="several measures"):
+        read_matrix(saved(pd.concat([first, named(KINDS["TPM"] * 1.3, "after {}")], axis=1)))
+    later = named(KINDS["TPM"] * RNG.lognormal(0, 0.1, COUNTS.shape), "after {}")
+    assert read_matrix(saved(pd.concat([first, later], axis=1))).shape == (12, 400)
+
+
 @pytest.mark.parametrize("samples_above", [True, False])
 def test_a_header_of_two_rows_with_merged_cells(saved, samples_above):
     frame = pd.concat({"TPM": KINDS["TPM"], "Counts": COUNTS}, axis=1)
@@ -160,7 +170,7 @@ def test_a_pattern_is_a_glob_or_text_or_a_regular_expression(saved, pattern):
 
 
 def test_a_pattern_settles_it(saved):
-    frame = COUNTS.assign(EG=WHOLE, Length=WHOLE)
+    frame = COUNTS.assign(EG=WHOLE, Mean_wt=WHOLE)
     assert is_read_as(saved(frame), frame, samples="*")
     for pattern, message in {"*(": "matches none of 'wt_1'", "wt_1": "one sample.*pattern"}.items():
         with pytest.raises(InputError, match=message):

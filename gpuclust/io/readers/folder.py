@@ -43,17 +43,20 @@ def read_folder(
             return matrix
 
     files = _of_one_kind(folder, files, sample)
-    first, names = sample(files[0]), _sample_names(files)
-    check_fits((len(files), len(first.genes)), float, "give fewer files")
-    columns = {}
+    columns: dict[Path, pd.Series] = {}
     for file in files:
         try:
-            one = sample(file) if columns else first
+            one = sample(file)
         except InputError as error:
             raise InputError(f"{error}. If it is not a sample, {_CHOOSE}") from None
+        if not columns:
+            first = one
+            check_fits((len(files), len(first.genes)), float, "give fewer files")
         same = one.genes.equals(first.genes)
         if not same and 2 * one.genes.isin(first.genes).sum() <= max(one.shape[1], first.shape[1]):
-            raise InputError(f"{file} has other genes than {files[0]}; {_CHOOSE}")
+            raise InputError(
+                f"{file} has other genes than {files[0]}; if either is no sample, {_CHOOSE}"
+            )
         columns[file] = pd.Series(one.values[0], first.genes if same else one.genes)
     table = pd.concat(columns.values(), axis=1)
     notes = [f"Read {counted(len(files), 'file')} as one sample each, from {first.samples[0]!r}."]
@@ -61,7 +64,7 @@ def read_folder(
         notes.append(f"Did not read {listed(skipped)}.")
     if short := [file for file in files if len(columns[file]) < len(table)]:
         notes.append(f"Some genes are absent from {listed(short)}, and are missing values there.")
-    samples = pd.Index(names, dtype=object)
+    samples = pd.Index(_sample_names(files), dtype=object)
     notes += first.notes
     return named_matrix(table.to_numpy().T, samples, table.index, None, notes, first.symbols)
 
@@ -73,12 +76,12 @@ def _of_one_kind(folder: Path, files: list[Path], sample: Callable[[Path], Matri
         kinds[(file.with_suffix("") if file.suffix in OPENERS else file).suffix].append(file)
     causes = []
     for kind in sorted(kinds.values(), key=lambda k: -sum((folder / f).stat().st_size for f in k)):
-        try:
-            sample(kind[0])
-        except InputError as error:
-            causes.append(f" ({error})")
-        else:
-            if len(kind) > 1:
+        for file in kind[1:3]:
+            try:
+                sample(file)
+            except InputError as error:
+                causes.append(f" ({error})")
+            else:
                 return kind
     raise InputError(
         f"this folder has neither a matrix.mtx nor a file for each sample{''.join(causes[:1])}"

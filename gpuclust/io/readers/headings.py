@@ -27,10 +27,13 @@ _SUMMARY = re.compile(
     r"|notaligned|alignmentnotunique|nunmapped|nmultimapping"
 )
 _SUMMARY_OR_GENE = re.compile(r"max|min|sd|se|sem|var|cv|count|n|maximum|minimum")
+_ANY_FACT = re.compile(
+    "|".join(p.pattern for p in (_IDENTIFIER, _ABOUT_GENES, _SUMMARY, _SUMMARY_OR_GENE))
+)
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
+    return "".join(filter(str.isalnum, name)).lower()
 
 
 def names_identifiers(name: str) -> bool:
@@ -46,9 +49,9 @@ def names_samples(name: str) -> bool:
 def describes_genes(name: str) -> bool:
     """Whether `name`, found among the samples, is a fact about each gene such as its length."""
     key = _key(name)
-    if len(key) < 3 or re.fullmatch(r"sample|patient|cell|target|clone|protein", key):
+    if len(key) < 3 or key in ("sample", "patient", "cell", "target", "clone", "protein"):
         return key == "id"  # the rest could name a sample
-    return any(p.fullmatch(key) for p in (_IDENTIFIER, _ABOUT_GENES, _SUMMARY, _SUMMARY_OR_GENE))
+    return _ANY_FACT.fullmatch(key) is not None
 
 
 def describes_samples(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 import warnings
 from pathlib import Path
@@ -31,7 +32,9 @@ def read_h5ad(path: Path) -> Any:
 def read_10x(path: Path) -> Table:
     """The counts that Cell Ranger wrote; `path` is their folder, its matrix.mtx or an .h5 file."""
     features, barcodes, counts = _read_h5(path) if path.suffix.lower() == ".h5" else _read_mtx(path)
-    expressed = np.array([cells[2:3] in ([], ["Gene Expression"]) for cells in features])
+    expressed = np.array(
+        ["".join(cells[2:3]).lower() in ("", "gene expression") for cells in features]
+    )
     notes = []
     if expressed.any() and not expressed.all():
         counts = counts[expressed]
@@ -104,6 +107,7 @@ def _companion(matrix: Path, *stems: str) -> list[list[str]]:
     own = [path for end in endings if (path := matrix.with_name(prefix + end)).exists()]
     found = own[:1] or [path for path in matrix.parent.iterdir() if path.name.endswith(endings)]
     if len(found) == 1:
-        with open_text(found[0]) as file:
-            return [line.rstrip("\n").split("\t") for line in file if line.strip()]
+        with open_text(found[0]) as file, parsed_by_library(stems[0]):
+            rows = csv.reader(filter(str.strip, file), delimiter="\t")
+            return [[cell.strip() for cell in cells] for cells in rows]
     raise InputError(f"there is no {prefix}{stems[0]}.tsv beside {matrix.name}; put it there")

@@ -47,15 +47,16 @@ class Columns:
         used = [column for column, name in enumerate(names) if name or not self._is_spacer(column)]
         self.stems = Counter(stem(names[column]) for column in used if self.numeric[column])
 
+        naming = wanted.gene_column and wanted.gene_column.lower()
         rest = used if self._holds_values(used[0]) else used[1:]
-        rest = [column for column in rest if names[column] != wanted.gene_column]
+        rest = [column for column in rest if names[column].lower() != naming]
         wordy = {column for column in rest if self._is_text(column)}
         rest = [column for column in rest if column not in wordy]
         if wanted.samples_in_rows:
             self.choice = Choice([c for c in rest if not _describes_samples(names[c])])
         else:
             self.choice = choose_samples(names, rest, wanted.samples)
-        mixed = {c for c in self.choice.doubtful if self.texts[c] and not self._has_kin(c)}
+        mixed = {c for c in self.choice.doubtful if self.texts[c] > 1 and not self._has_kin(c)}
         self.values = [column for column in self.choice.samples if column not in mixed]
         self.ids = self._id_column(sorted(set(used) - set(self.values)))
         self.annotations = sorted(set(range(len(names))) - {self.ids, *self.values})
@@ -91,17 +92,13 @@ class Columns:
         if candidates and self.values and candidates[0] > self.values[0]:
             titled = [c for c in candidates if headings.names_identifiers(self.names[c])]
             candidates = titled[::-1] or [c for c in candidates if self._names_rows(c)]
-        if (
-            len(candidates) > 1
-            and self._is_serial(candidates[0])
-            and self._names_rows(candidates[1])
-        ):
-            return candidates[1]
+        if candidates and self._is_serial(candidates[0]):
+            return next(filter(self._names_rows, candidates[1:]), candidates[0])
         return candidates[0] if candidates else None
 
     def _is_serial(self, column: int) -> bool:
         """Whether it is a row count, or the node ids of a clustered CDT file."""
-        cells = self.cells[:, column].tolist()
+        cells = [cell.removesuffix(".0") for cell in self.cells[:, column]]
         counts = ([str(start + row) for row in range(len(cells))] for start in (0, 1))
         return self.names[column] == "GID" or cells in counts
 

@@ -22,28 +22,33 @@ CHOOSE = "choose the samples with --samples PATTERN"
 
 # The usual measures come first. A name that holds several is ranked by the last of them here.
 _MEASURES = (
-    r"(max ?)?lfq( intensity)?",
-    r"intensit(y|ies)|signal|abundances?|quantity|area|beta|npx|value|expr(ession)?",
+    r"(max ?)?lfq( intensity)?|avg beta|beta values?",
+    r"intensit(y|ies)|signal|abundances?|quantity|area|npx|value|expr(ession)?",
     r"(read|raw|num)?(counts?|reads)|unstranded",
     r"tpm",
-    r"[fr]pkm|[cr]pm|per million( mi rna)?|i ?baq|scaled estimate|normali[sz]ed|vst|rlog",
-    r"stranded (first|second)|peptides?|psms?|coverage|(un)?methylated",
-    r"log ?(2|10)? ?(fc|ratio)|(log ?2? ?)?fold ?change|lfc",
-    r"(base ?)?mean|average|ave|avg(?! signal| beta)|median",
+    r"[fr]pkm|[cr]pm|per million( mi rna)?|i ?baq|scaled estimate|normali[sz]ed|vst|rlog"
+    r"|log2|log10|z ?scores?",
+    r"stranded (first|second)|peptides?|psms?|coverage|(un)?methylated|lengths?",
+    r"log ?(2|10)? ?(fc|ratio)|(log ?2? ?)?fold ?change|lfc|difference",
+    r"(base ?)?mean|average|ave|avg(?! signal| beta)|median|grouped",
     r"(adj ?)?[pq] ?val(ue)?s?|p ?adj(ust(ed)?)?|fdr|lfc ?se|stat(istic)?|std ?(dev|err)|stdev"
-    r"|detection|n ?beads|conf (lo|hi)|ci (lower|upper) bound",
+    r"|detection|log(10)? p|n ?beads|conf (lo|hi)|ci (lower|upper) bound",
 )
 _MINOR, _DERIVED, _STATISTIC = 5, 6, 8
 _RANKS = [re.compile(pattern) for pattern in _MEASURES]
 _QUALIFIER = (
     r"(raw|norm|total|unique|razor|spectral|ms|reporter|corrected|scaled|expected|est|read|num"
-    r"|uq|mapped|avg|log|log2|log10|sequence|combined)"
+    r"|uq|mapped|avg|log|sequence|combined)"
 )
 _MEASURE = re.compile(rf"\b({'|'.join(reversed(_MEASURES))})\b")
 _PHRASE = re.compile(rf"\b({_QUALIFIER} )*{_MEASURE.pattern}( {_QUALIFIER}\b)*")
-_FACT = re.compile(r"\b(ids?|lengths?|chr|chrom|chromosome|strand|positions?|probability|k ?da)$")
+_FACT = re.compile(
+    r"\b(ids?|lengths?|chr|chrom|chromosome|strand|positions?|probability|k ?da|molecular weight)$"
+)
+_SPREAD = re.compile(r"\b(sd|se|sem|cv)\b")
+_NUMBERING = re.compile(r"\d+|(?<=[ _.-])[A-Za-z]$")
 _PERHAPS_FACT = re.compile(
-    r"\b(start|end|score|weight|size|gc|rank|number|sd|se|sem|cv|ratio)\b|^\w$"
+    r"\b(start|end|score|weight|size|gc|rank|number|sd|se|sem|cv|ratio)\b|^t$"
 )
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 _PLACE = {"chr", "chrom", "pos", "start", "end", "stop"}
@@ -52,6 +57,7 @@ _PLACE = {"chr", "chrom", "pos", "start", "end", "stop"}
 class Heading(NamedTuple):
     """A name's words, parted into its sample and its measure. Without a measure, `rank` is -1."""
 
+    words: str
     sample: str
     measure: str
     rank: int
@@ -92,7 +98,7 @@ def choose_samples(names: Sequence[str], among: Sequence[int], pattern: str | No
     if len(plain) > 1 and (not best or _outrank(plain, best, parsed)):
         best = plain
     elif not best:
-        levels = [at for at, heading in parsed.items() if 0 <= heading.rank < _DERIVED]
+        levels = [at for at, heading in parsed.items() if 0 <= heading.rank < _MINOR]
         best = plain + measured
         if len({parsed[at].sample for at in best}) < 2:
             return Choice(sorted(levels, key=merit)[:1] or plain)
@@ -147,35 +153,37 @@ def has_kin(names: Sequence[str]) -> list[bool]:
 
 def stem(name: str) -> str:
     """`name` without its numbers, or the letter of a replicate."""
-    return re.sub(r"\d+|(?<=[ _.-])[A-Za-z]$", "#", name)
+    return _NUMBERING.sub("#", name)
 
 
 def _heading(name: str) -> Heading:
     words = _BREAK.sub(" ", name).lower().strip()
     if not _MEASURE.search(words):
-        return Heading(words, "", -1)
+        return Heading(words, words, "", -1)
     measure = " ".join(found[0] for found in _PHRASE.finditer(words))
     terms = [found[0] for found in _MEASURE.finditer(words)]
     rank = max(at for at, rank in enumerate(_RANKS) for term in terms if rank.fullmatch(term))
-    return Heading(" ".join(_PHRASE.sub("", words).split()), measure, rank)
+    return Heading(words, " ".join(_PHRASE.sub("", words).split()), measure, rank)
 
 
 def _facts(names: Sequence[str], parsed: dict[int, Heading]) -> set[int]:
     """The columns that are named as a fact about each gene, such as its length or its mean."""
     known = {at for at in parsed if headings.describes_genes(names[at])}
-    ending = _lone(names, [at for at in parsed if _FACT.search(parsed[at].sample)])
+    ending = _lone(names, [at for at in parsed if _FACT.search(parsed[at].words)])
     if parsed.keys() - known - ending:
         known |= ending
     if len(_PLACE & {name.lower() for name in names}) > 1:  # alone, "start" may be a time point
         known |= {at for at in parsed if names[at].lower() in _PLACE}
     tests = {at for at, heading in parsed.items() if heading.rank >= _DERIVED}
+    if tests:
+        known |= _lone(names, [at for at in parsed if _SPREAD.search(parsed[at].words)])
     if "A" not in names:  # or else B is the second sample
         beside = {at + step for at in tests if parsed[at].rank == _STATISTIC for step in (-1, 1)}
         known |= {at for at in beside & parsed.keys() if names[at] in ("t", "B", "F", "LR")}
     # SEM is a cell line as well as a statistic, and statistics do not stand among the samples.
     rest = parsed.keys() - known - tests
     spared = {at for at in known if headings.may_be_summary(names[at]) and {at - 1, at + 1} <= rest}
-    bare = {at for at in known if not parsed[at].sample and 0 <= parsed[at].rank < _DERIVED}
+    bare = {at for at in known if not parsed[at].sample and 0 <= parsed[at].rank < _MINOR}
     return known - spared - bare
 
 

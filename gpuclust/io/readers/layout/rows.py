@@ -47,13 +47,18 @@ def declared_layout(head: list[Row], other_columns: int, annotation_rows: int) -
 
 def with_header(head: list[Row]) -> list[Row]:
     """`head`, below a header of ours if it is one sample's counts, which often come without."""
-    rows = [row.cells for row in head if not row.is_comment][:12]
+    rows = [row.text.split("\t", 9)[:9] for row in head if not row.is_comment][:12]
     if rows and rows[0][0] == "N_unmapped" and len(rows[0]) == 4:
         return [Row(0, "gene\tunstranded\tstranded_first\tstranded_second"), *head]
-    if rows and all(
-        np.flatnonzero(cell_kinds(row[1:]) == NUMBER).tolist() == [len(rows[0]) - 2] for row in rows
+    kinds = [cell_kinds([cell.strip() for cell in row[1:]]) for row in rows]
+    numeric = {int(column) for kind in kinds for column in np.flatnonzero(kind == NUMBER)}
+    narrow = all(len(row) < 9 for row in rows)
+    if (
+        narrow
+        and len(numeric) == 1
+        and kinds[0][min(numeric) :][:1].tolist() in ([NUMBER], [MISSING])
     ):
-        return [Row(0, "gene" + "\t" * (len(rows[0]) - 1) + "count"), *head]
+        return [Row(0, "gene\t" + "\t" * min(numeric) + "count"), *head]
     return head
 
 
@@ -156,11 +161,15 @@ def _tiers(
     named = [column for column in numeric if names[column]]
     if len({names[column] for column in named}) < len(named):
         for at in beside:
-            cells = list(accumulate(grid[at, 1 : len(names)], lambda left, cell: cell or left))
-            tier = ["", *cells]
+            cells: list[str] = grid[at, 1 : len(names)].tolist()
+            tier = list(accumulate(["", *cells], _or_left))
             if len({(names[column], tier[column]) for column in named}) == len(named):
                 return [names, tier]
     return [names]
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _numeric_columns(kinds: np.ndarray) -> np.ndarray:
@@ -187,6 +196,7 @@ def _find_header(
     for at, (row, cells, kind) in enumerate(zip(head, grid, kinds, strict=True)):
         titled = headings.names_identifiers(cells[0])
         short = bool(kind[0] != EMPTY and kind[last] == EMPTY and kind[last - 1] != EMPTY)
+        short &= last in numeric or kinds[-1, 0] != NUMBER  # or else the ids come last
         # A gene whose last value is missing has an empty last cell too, but it has that cell.
         short &= not titled and (row.text.count("\t") < last or NUMBER not in kind[1:])
         names, kind = cells[numeric - short], kind[numeric - short]

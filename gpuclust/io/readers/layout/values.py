@@ -18,14 +18,23 @@ from gpuclust.io.readers.layout.names import CHOOSE, has_kin, several_measures
 from gpuclust.phrases import listed
 
 FEWEST_GENES, MOST_GENES, MOST_COLUMNS = 5, 2000, 15
+_AFFIXED = (
+    re.compile(r"(?P<sample>[^ _.:(-]*+.*?)([ _.:(-]+(?P<affix>\D+))?"),
+    re.compile(r"((?P<affix>\D+?)[ _.:-]+)?(?P<sample>.+)"),
+)
 
 
 class _Kind(NamedTuple):
-    """Whether columns hold whole numbers, and negative ones; and their quartiles as log10."""
+    """Whether columns hold whole numbers, their share below zero, and their quartiles as log10."""
 
     whole: bool
-    signed: bool
+    negative: float
     sizes: np.ndarray
+
+    def differs(self, other: _Kind, powers_of_ten: int) -> bool:
+        low, high = sorted([self.negative, other.negative])
+        scale = low == 0 and np.abs(self.sizes - other.sizes).min() > powers_of_ten
+        return bool(scale or self.whole != other.whole or (low == 0 and high > 0.2))
 
 
 def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset[str]) -> list[int]:
@@ -38,11 +47,12 @@ def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset
         return []
     values = values[:: -(-len(values) // MOST_GENES)]
     kin = has_kin(names)
-    sure = [at for at, name in enumerate(names) if name not in doubtful] or list(range(len(names)))
+    sure = [at for at, name in enumerate(names) if name not in doubtful]
+    sure = sure if len(sure) > 1 else list(range(len(names)))
     core = _some(values, [at for at in sure if kin[at]] or sure)
     if (usual := _kind(core)) is None:
         return []
-    ranks = pd.DataFrame(core).rank(pct=True).fillna(0.5).to_numpy()
+    ranks = _ranks(core)
     level = ranks.sum(axis=1)
     agreement = np.median([_correlation(own, level - own) for own in ranks.T])
 
@@ -50,14 +60,17 @@ def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset
         kind, trusted = _kind(values[:, [at]]), names[at] not in doubtful
         if kind is None or (trusted and kin[at]):
             return False
-        own = pd.Series(values[:, at]).rank(pct=True).fillna(0.5).to_numpy()
+        own = _ranks(values[:, [at]])[:, 0]
         follows = agreement > 0.5 and abs(_correlation(own, level)) > agreement / 2
         failed = kind.whole == usual.whole and 2 * np.count_nonzero(values[:, at]) < len(values)
-        gaps = np.abs(kind.sizes - usual.sizes)
+        excess = kind.sizes - usual.sizes
         if trusted and (follows or failed):
-            return bool(kind.whole != usual.whole and gaps.min() > 1)
-        apart = agreement > 0.5 and not follows and gaps.max() > np.log10(2)
-        return apart or gaps.min() > 1 or kind.whole != usual.whole or kind.signed > usual.signed
+            return bool(kind.whole != usual.whole and np.abs(excess).min() > 1)
+        if usual.negative > 0.2:  # a strong response may be all of one sign, and a weak one tiny
+            return bool(kind.whole != usual.whole or excess.min() > 1.5)
+        # Ids and lengths may be as large as counts, but they are seldom as small.
+        large = kind.whole and excess.max() > np.log10(3)
+        return kind.differs(usual, 1) or bool(agreement > 0.5 and not follows and large)
 
     unlike = {at for at, name in enumerate(names) if name in doubtful and is_unlike(at)}
     for inwards in (range(len(names)), reversed(range(len(names)))):
@@ -77,24 +90,27 @@ def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset
 
 
 def _refuse_two_measures(values: np.ndarray, columns: dict[str, int]) -> None:
-    """S1_a and S1_b may be two samples, but not if every a is another kind of number than b."""
-    for shape in (
-        r"(?P<sample>.+?)([ _.:-]+(?P<affix>\D+))?",
-        r"((?P<affix>\D+?)[ _.:-]+)?(?P<sample>.+)",
-    ):
+    """S1_a and S1_b may be two samples, unless each b is a rescaled a or another kind of number."""
+    for shape in _AFFIXED:
         families: dict[str, dict[str, int]] = defaultdict(dict)
         for name, at in columns.items():
-            found = re.fullmatch(shape, name)
-            if found and not found["sample"].isdecimal():
+            if (found := shape.fullmatch(name)) and not found["sample"].isdecimal():
                 families[found["affix"]][found["sample"]] = at
         first, *others = sorted(families.values(), key=len, reverse=True) or [{}]
         for other in others:
             if len(other) < 2 or other.keys() != first.keys():
                 continue
-            one, two = (_kind(_some(values, list(family.values()))) for family in (first, other))
-            if one and two and (one.whole != two.whole or np.abs(one.sizes - two.sizes).min() > 2):
+            a, b = (_some(values, [family[s] for s in first]) for family in (first, other))
+            one, two, ranks = _kind(a), _kind(b), _ranks(a).T
+            rescaled = min(map(_correlation, ranks, _ranks(b).T)) > 0.9999
+            rescaled &= len(values) >= 50 and _correlation(ranks[0], ranks[1]) < 0.999
+            if rescaled or (one and two and one.differs(two, 2)):
                 pair = first[min(first)], other[min(first)]
                 raise InputError(several_measures([n for n, at in columns.items() if at in pair]))
+
+
+def _ranks(block: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(block).rank(pct=True).fillna(0.5).to_numpy()
 
 
 def _some(values: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -109,7 +125,7 @@ def _kind(block: np.ndarray) -> _Kind | None:
     quartiles = [np.quantile(np.log10(np.abs(column)), [0.25, 0.5, 0.75]) for column in columns]
     return _Kind(
         2 * sum(bool((column % 1 == 0).all()) for column in columns) > len(columns),
-        any((column < 0).any() for column in columns),
+        float(np.mean([(column < 0).mean() for column in columns])),
         np.median(quartiles, axis=0),
     )
 
