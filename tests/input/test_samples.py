@@ -209,6 +209,12 @@ def test_a_long_table_is_not_a_matrix(saved, measures, order):
         read_matrix(saved(long, index=False))
 
 
+def test_the_grid_of_an_array_is_not_a_long_table(saved):
+    frame, spots = COUNTS.set_axis(UNALIKE, axis=1), np.arange(400)
+    grid = frame.assign(across=[f"x{n}" for n in spots % 20], down=[f"y{n}" for n in spots // 20])
+    assert is_read_as(saved(grid), frame)
+
+
 @pytest.mark.parametrize("word", ["Filtered", "<LOD", "not detected"])
 @pytest.mark.parametrize("rows", [slice(0, 400), slice(350, 400)])
 def test_a_word_that_stands_for_missing_throughout(saved, monkeypatch, word, rows):

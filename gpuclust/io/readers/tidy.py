@@ -16,7 +16,7 @@ from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
 from gpuclust.io.readers.layout.columns import Wanted
 from gpuclust.io.readers.layout.genes import is_long, naming_column
-from gpuclust.io.readers.layout.names import choose_samples, has_kin
+from gpuclust.io.readers.layout.names import CHOOSE, choose_samples, has_kin
 from gpuclust.io.readers.layout.values import unlike_samples
 from gpuclust.io.readers.table import Table, annotation_frame
 from gpuclust.phrases import counted, listed
@@ -38,7 +38,7 @@ def tidy(table: Table, wanted: Wanted, *, declared: bool = False, alone: bool = 
     dense, in_rows = isinstance(table.values, np.ndarray), bool(wanted.samples_in_rows)
     if dense:
         _refuse_infinite(table, in_rows)
-    if not declared:
+    if not declared and wanted.samples is None:
         _refuse_long(table)
     if wanted.samples_in_rows is None and not declared and not alone and table.columns[1:]:
         _refuse_transposed(table)
@@ -101,7 +101,7 @@ def _refuse_long(table: Table) -> None:
     if (titled and len(set(table.rows)) < len(table.rows)) or is_long(columns):
         raise InputError(
             "this is a long table, with a row for each gene in each sample; pivot it to a column "
-            "for each sample"
+            f"for each sample, or else {CHOOSE}"
         )
 
 

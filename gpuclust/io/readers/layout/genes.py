@@ -25,16 +25,14 @@ def naming_column(columns: Mapping[str, Sequence[str]], wanted: str | None) -> s
     if len(columns) == 1 or (not is_fact and _identifies(columns[first])):
         return first
     titled = [title for title in columns if headings.names_identifiers(title)]
-    wordy = [
-        title
-        for title, cells in columns.items()
-        if not headings.describes_genes(title) and (cell_kinds(cells[:100]) == TEXT).mean() > 0.5
-    ]
+    wordy = [t for t in columns if not headings.describes_genes(t) and _is_text(columns[t])]
     return next((title for title in titled + wordy if _identifies(columns[title])), first)
 
 
 def is_long(columns: Mapping[str, Sequence[str]]) -> bool:
     """Whether each row is one gene in one sample: two columns that repeat span a grid of them."""
+    if any(_identifies(cells) and _is_text(cells) for cells in columns.values()):
+        return False
     rows = len(next(iter(columns.values())))
     sizes = {title: len(set(cells)) for title, cells in columns.items()}
     repeating = [title for title, size in sizes.items() if 2 <= size <= rows / 2]
@@ -44,6 +42,10 @@ def is_long(columns: Mapping[str, Sequence[str]]) -> bool:
         for at, one in enumerate(repeating)
         for other in repeating[:at]
     )
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    return bool((cell_kinds(cells[:100]) == TEXT).mean() > 0.5)
 
 
 def _identifies(cells: Sequence[str]) -> bool:
