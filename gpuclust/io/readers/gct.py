@@ -1,11 +1,9 @@
-"""GenePattern's formats: GCT 1.2 and 1.3 matrices, and CLS class labels."""
+"""GenePattern's formats: GCT 1.2 and 1.3 matrices, and the first lines of a CLS file."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-
-import pandas as pd
 
 from gpuclust.errors import InputError
 from gpuclust.io.readers.layout import declared_layout
@@ -38,19 +36,3 @@ def is_cls(lines: list[str]) -> bool:
     """Whether a file that starts with `lines` is a CLS file."""
     sized = len(lines) > 1 and re.fullmatch(r"\d{1,9}\s+\d{1,9}\s+1", lines[0].strip())
     return bool(sized and lines[1].startswith("#"))
-
-
-def read_cls(lines: list[str]) -> pd.DataFrame:
-    """The classes of a CLS file, in the order of the matrix's samples: it has no names."""
-    samples, count, _ = map(int, lines[0].split())
-    names, labels = lines[1].lstrip("#").split(), " ".join(lines[2:]).split()
-    found = list(dict.fromkeys(labels))
-    if len(labels) != samples or len(names) != count or len(found) > count:
-        raise InputError(
-            f"line 1 promises {samples:,} samples in {count:,} classes, but {len(names):,} classes "
-            f"are named and {len(labels):,} samples are put in {len(found):,}; make them agree"
-        )
-    # Labels are the names, or their numbers from 0, or else symbols in order of first appearance.
-    meanings = [names, [str(number) for number in range(count)], found]
-    symbols = next(symbols for symbols in meanings if set(found) <= set(symbols))
-    return pd.DataFrame({"class": [names[symbols.index(label)] for label in labels]}, dtype=object)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
-from gpuclust.io.readers.gct import read_cls, read_gct
+from gpuclust.io.readers.gct import read_gct
 from gpuclust.io.readers.geo import read_metadata
 from gpuclust.io.readers.matrices import format_by_name, open_rows
 from gpuclust.io.readers.single_cell import read_h5ad
@@ -42,7 +42,7 @@ def read_labels(
             return read_h5ad(file).obs
         with open_rows(file, sheet, encoding) as opened:
             if opened.format == "CLS":
-                return read_cls([row.text for row in opened.rows])
+                return _read_cls([row.text for row in opened.rows])
             if opened.format == "GEO series matrix":
                 about = read_metadata(opened.rows)[0]
                 return _frame(about, about.pop("geo_accession", []))
@@ -50,6 +50,22 @@ def read_labels(
                 table = read_gct(opened.rows)
                 return _frame(table.about_columns, table.columns)
             return _label_table(list(opened.rows))
+
+
+def _read_cls(lines: list[str]) -> pd.DataFrame:
+    """The classes of a CLS file, in the order of the matrix's samples: it has no names."""
+    samples, count, _ = map(int, lines[0].split())
+    names, labels = lines[1].lstrip("#").split(), " ".join(lines[2:]).split()
+    found = list(dict.fromkeys(labels))
+    if len(labels) != samples or len(names) != count or len(found) > count:
+        raise InputError(
+            f"line 1 promises {samples:,} samples in {count:,} classes, but {len(names):,} classes "
+            f"are named and {len(labels):,} samples are put in {len(found):,}; make them agree"
+        )
+    # Labels are the names, or their numbers from 0, or else symbols in order of first appearance.
+    meanings = [names, [str(number) for number in range(count)], found]
+    symbols = next(symbols for symbols in meanings if set(found) <= set(symbols))
+    return pd.DataFrame({"class": [names[symbols.index(label)] for label in labels]}, dtype=object)
 
 
 def _label_table(rows: list[Row]) -> pd.DataFrame:
