@@ -20,8 +20,8 @@ class Enrichment(Tables):
     table : DataFrame
         One row a significant test, by bicluster and then best first: `bicluster`, `direction`
         (all, up or down), `set`, `name`, the four counts behind the test (`overlap`,
-        `bicluster_genes`, `set_genes`, `background`), `fold`, `log10_p`, `log10_q` and the
-        overlapping `genes`.
+        `bicluster_genes`, `set_genes`, `background`), `fold`, `log10_p`, `log10_q`, the
+        overlapping `genes`, and their `symbols` in the same order if any gene has one.
     measured, matched : int
         How many gene ids were measured, and how many of them the gene sets know.
     biclusters, sets, tests : int
@@ -64,7 +64,8 @@ class Annotation(Tables):
     ----------
     proposals : DataFrame
         One row a gene and class, from the most significant bicluster that proposes it: `gene`,
-        `set`, `name`, `bicluster`, `in_class` of the bicluster's `annotated` members, `log10_p`.
+        `set`, `name`, `bicluster`, `in_class` of the bicluster's `annotated` members, `log10_p`
+        and the gene's `symbol`.
     classes : DataFrame
         One row a class that was ever proposed: `set`, `name`, its measured `genes`, the
         unannotated genes `proposed` for it, and its own `specificity` and `sensitivity`.
@@ -89,6 +90,7 @@ class Annotation(Tables):
     matched: int
     annotated: int
     parameters: dict[str, float]
+    notes: tuple[str, ...] = ()
 
     def summary(self) -> str:
         """The outcome in plain words."""
@@ -97,6 +99,7 @@ class Annotation(Tables):
             f"{self.proposals['gene'].nunique():,} unannotated genes.",
             f"{self.matched:,} of {self.measured:,} measured gene ids were found in {self.source}; "
             f"{self.annotated:,} genes have a class.",
+            *self.notes,
         ]
         trial = "With {hidden:.0%} of these hidden, {runs} times over,".format(**self.parameters)
         if self.specificity is None:

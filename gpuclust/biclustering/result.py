@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from gpuclust.biclustering.attachments import (
     Enrichment,
     RandomGraphControl,
 )
+from gpuclust.data.names import symbols_of
 from gpuclust.errors import InputError
 from gpuclust.result import Result
 
@@ -48,9 +49,10 @@ class BiclusterResult(Result):
         that are ``induced`` and ``repressed``. The paper preset adds the paper's own
         ``significance`` value, and `batch` adds ``studies``.
     members
-        One row a member: ``bicluster``, ``axis`` (gene or condition), ``name``, ``sign`` and
-        ``response``. A gene's response is the mean, over the bicluster's conditions, of its level
-        times the condition's sign; a condition's likewise. Strongest members come first.
+        One row a member: ``bicluster``, ``axis`` (gene or condition), ``name``, ``sign``,
+        ``response`` and a gene's ``symbol``. A gene's response is the mean, over the bicluster's
+        conditions, of its level times the condition's sign; a condition's likewise. Strongest
+        members come first.
     genes, conditions
         Every measured gene, which is the background for enrichment, and every condition.
     set_aside
@@ -61,6 +63,8 @@ class BiclusterResult(Result):
         The annotations and the study of each condition, if they were given.
     enrichment, annotation, control
         The results of `enrich`, `annotate` and `random_graph_control`, if attached.
+    symbols
+        The symbol of each of `genes` that has one, if any has.
     """
 
     biclusters: pd.DataFrame
@@ -74,6 +78,16 @@ class BiclusterResult(Result):
     enrichment: Enrichment | None = None
     annotation: Annotation | None = None
     control: RandomGraphControl | None = None
+    symbols: pd.Series | None = None
+
+    def with_symbols(self, symbols: pd.Series | None) -> BiclusterResult:
+        """This result with other `symbols`, a Series by gene name, also in its `members`."""
+        if symbols is not None:
+            symbols = symbols.reindex(self.genes).dropna().astype(object).rename("symbol")
+            symbols = None if symbols.empty else symbols
+        column = symbols_of(self.members["name"], symbols).set_axis(self.members.index)
+        members = self.members.assign(symbol=column.where(self.members["axis"] == "gene"))
+        return replace(self, members=members, symbols=symbols)
 
     def genes_of(self, bicluster: int) -> pd.Series:
         """The sign of each gene of a bicluster, by name, strongest first."""

@@ -54,7 +54,7 @@ def tabulate(found: Found, levels: Levels, run: RunInfo, *, signed: bool) -> Bic
         labels=prepared.labels,
         batches=prepared.batches,
         run=run,
-    )
+    ).with_symbols(prepared.symbols)
 
 
 def _describe(found: Found, levels: np.ndarray, signed: bool, start: int) -> tuple[np.ndarray, ...]:

@@ -28,7 +28,7 @@ SECONDS_TO_CONNECT = 10
 
 def stability(clusters: Path | None = None, **options: Any) -> None:
     if clusters is not None:
-        options["clusters"] = _own_clusters(clusters, options)
+        options["clusters"] = gpuclust.read_labels(clusters, **_encoding(options))
     _analyse(gpuclust.cluster_stability, ["membership", "clusters", "scores"], **options)
 
 
@@ -58,11 +58,13 @@ def bicluster(
     def search(matrix: Matrix, **options: Any) -> Result:
         sets = None if gene_sets is None else gpuclust.read_gene_sets(gene_sets, ontology)
         if sets is not None:
-            sets.check_matches(matrix.genes)
+            sets.check_matches(matrix.genes, matrix.symbols)
         result = gpuclust.find_biclusters(matrix, **options)
         if control:
             result = replace(result, control=gpuclust.random_graph_control(matrix, **options))
-        return result if sets is None else replace(result, enrichment=gpuclust.enrich(result, sets))
+        if sets is None:
+            return result
+        return replace(sets.lend_symbols(result), enrichment=gpuclust.enrich(result, sets))
 
     _analyse(search, ["biclusters", "members"], **options)
 
@@ -145,13 +147,6 @@ def _checkpoint_for(out: Path) -> Path:
 
 def _encoding(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name == "encoding"}
-
-
-def _own_clusters(path: Path, options: dict[str, Any]) -> pd.Series:
-    table = gpuclust.read_labels(path, **_encoding(options))
-    if "cluster" not in table and table.shape[1] != 1:
-        raise InputError(f"{path} has several columns; name the one to be scored 'cluster'")
-    return table["cluster"] if "cluster" in table else table.iloc[:, 0]
 
 
 @contextmanager

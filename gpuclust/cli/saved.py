@@ -43,9 +43,10 @@ def _attach(
     check_destination(folder, overwrite=True)
     with Progress(quiet).shown() as progress:
         progress(f"Testing against {gene_sets.name}")
-        outcome = evaluate(result, gpuclust.read_gene_sets(gene_sets, ontology), **options)
+        sets = gpuclust.read_gene_sets(gene_sets, ontology)
+        outcome = evaluate(result, sets, **options)
         progress("Saving")
-        result = replace(result, **{field: outcome})
+        result = replace(sets.lend_symbols(result), **{field: outcome})
         save(
             result, folder, overwrite=True, draw=draw_report if report else None, keep_figures=True
         )

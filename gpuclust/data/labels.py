@@ -12,11 +12,21 @@ import pandas as pd
 
 from gpuclust.data.matrix import Matrix
 from gpuclust.data.names import as_text
+from gpuclust.data.pairing import find_match
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted, listed
 
 MANY_CLASSES = 20
 FEW_NUMBERS = 10
+_LANES = re.compile(r"(?i)(.*[\W_])?(lane|run|unit|flow.?cell)([\W_].*|id)?")
+_UNKNOWN = re.compile(
+    r"(?i)\[(not \w+|unknown|discrepancy|pending)\]|not (available|reported|collected|provided)"
+    r"|#[\w/¡¿]+[!?]|#N/?[AVD]|Err:\d{3}|<NA>|'?--+|[.?]|"
+)
+# These can be classes, as "none" is among treatments.
+_UNKNOWN_AMONG_NUMBERS = re.compile(
+    r"(?i)n[./]?[ad]\.?|nan|null|none|unknown|missing|[-\u2013\u2014]"
+)
 
 
 def sample_annotations(
@@ -29,8 +39,8 @@ def sample_annotations(
             raise InputError(f"obs has no column {labels!r}; it has {listed(own.columns, 20)}")
         labels = own[[labels]]
     if labels is None and own is not None:
-        labels = _informative(own)
-    table, findings = (None, []) if labels is None else match_labels(labels, matrix.samples)
+        labels = _informative(plain_labels(own))
+    table, findings = (None, []) if labels is None else match_labels(labels, matrix.samples, own)
     if isinstance(batch, str) and own is not None and batch in own:
         batch = batch if table is not None and batch in table else own[batch]
     batches = None if batch is None else find_batches(batch, table, matrix.samples)
@@ -46,51 +56,45 @@ def sample_annotations(
     return (None if table is None or table.empty else table), batches, findings
 
 
-def match_labels(labels: Any, samples: pd.Index) -> tuple[pd.DataFrame, list[str]]:
-    """`labels` as text by sample (NaN where unknown), and a sentence for each mismatch.
+def match_labels(
+    labels: Any, samples: pd.Index, about: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """`labels` as text by sample (NaN where unknown), and sentences on how they were matched.
 
-    A DataFrame, Series or mapping is matched by name. A list or array, or a table whose index is
-    only a row count, is taken in the order of `samples`.
+    A DataFrame, Series or mapping is matched by name, or else through another id that `about`
+    gives the samples. A list or array, or a table whose index is only a row count, is taken in the
+    order of `samples`.
     """
-    if isinstance(labels, Mapping):
-        labels = pd.Series(labels)
-    if isinstance(labels, str) or hasattr(labels, "__fspath__"):
-        raise InputError(f"labels must be a table: use gpuclust.read_labels({str(labels)!r})")
-    if not isinstance(labels, pd.DataFrame):
-        if np.ndim(labels) != 1:
-            raise InputError("labels must be a DataFrame, or hold one value for each sample")
-        labels = pd.Series(labels)
-        labels = labels.to_frame("label" if labels.name is None else labels.name)
-    table = labels.astype(object).map(_class_name).astype(object)
-    table = table.set_axis(as_text(labels.columns), axis=1)
-    unnamed = table.index.equals(pd.RangeIndex(len(table)))
-    named = _indexed_by_sample(table, samples, unnamed)
-    if named is None and unnamed:
+    findings = list(labels.attrs.get("notes", ())) if hasattr(labels, "attrs") else []
+    table = _as_table(labels)
+    match = find_match(table, samples, _other_ids(about, samples))
+    if match is None:
         if len(table) != len(samples):
             raise InputError(
                 f"there are {len(table):,} labels without sample names for {len(samples):,} "
                 "samples; give one for each sample, in the matrix's order"
             )
-        return table.set_axis(samples), []
-    if named is None:
-        raise InputError(
-            f"no name in the labels ({listed(table.index, 3)}) is a sample of the matrix "
-            f"({listed(samples, 3)}); spell them the same way in both"
-        )
-    table, findings = named
-    table = table[~table.reset_index(allow_duplicates=True).duplicated().to_numpy()]
-    if not table.index.is_unique:
-        repeated = table.index[table.index.duplicated()].unique()
-        raise InputError(f"the labels disagree about {listed(repeated)}; keep one row for each")
+        return plain_labels(table.set_axis(samples)), findings
+    links, names = match.links(), match.key.names
+    rows = plain_labels(match.key.labels()).iloc[links["row"]]
+    table, merged = _one_row_each(rows.set_axis(pd.Index(links["sample"])))
+    findings += match.describe() + merged
     if len(absent := samples[~samples.isin(table.index)]):
+        doubt = "".join(f" {doubt}." for doubt in match.doubts[:1])
         findings.append(
-            f"No labels were given for {counted(len(absent), 'sample')}: {listed(absent)}."
+            f"No labels were given for {counted(len(absent), 'sample')}: {listed(absent)}.{doubt}"
         )
-    if len(extra := table.index[~table.index.isin(samples)]):
+    if len(extra := names[~names.isin(links["name"])].dropna().unique()):
         findings.append(
             f"The labels name {counted(len(extra), 'sample')} not in the matrix: {listed(extra)}."
         )
     return table.reindex(samples).astype(object), findings
+
+
+def plain_labels(labels: pd.DataFrame) -> pd.DataFrame:
+    """`labels` as text, with NaN for what is unknown and with numbers as Python writes them."""
+    plain = {at: _plain_column(column) for at, (_, column) in enumerate(labels.items())}
+    return pd.DataFrame(plain, labels.index, dtype=object).set_axis(labels.columns, axis=1)
 
 
 def class_columns(labels: pd.DataFrame) -> pd.DataFrame:
@@ -164,38 +168,75 @@ def _class_name(value: Any) -> Any:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _respelled(names: pd.Index, samples: pd.Index) -> tuple[pd.Index, list[str]]:
-    """Match names that differ only in the ways that R and aligners change them, if unambiguous."""
-
-    def keys(index: pd.Index) -> pd.Series:
-        key = [
-            re.sub(r"\W", ".", re.sub(r"^.*/|^X(?=\d)|\.(bam|CEL)$", "", name)) for name in index
-        ]
-        return pd.Series(index, index=key)[lambda named: ~named.index.duplicated(keep=False)]
-
-    ours, theirs = keys(samples[~samples.isin(names)]), keys(names[~names.isin(samples)].unique())
-    pairs = {theirs[key]: ours[key] for key in theirs.index if key in ours.index}
-    if not pairs:
-        return names, []
-    first, second = next(iter(pairs.items()))
-    note = f"Matched {counted(len(pairs), 'label')} spelled otherwise, as {first!r} to {second!r}."
-    return names.map(lambda name: pairs.get(name, name)), [note]
+def _as_table(labels: Any) -> pd.DataFrame:
+    if isinstance(labels, Mapping):
+        labels = pd.Series(labels)
+    if isinstance(labels, str) or hasattr(labels, "__fspath__"):
+        raise InputError(f"labels must be a table: use gpuclust.read_labels({str(labels)!r})")
+    if not isinstance(labels, pd.DataFrame):
+        if np.ndim(labels) != 1:
+            raise InputError("labels must be a DataFrame, or hold one value for each sample")
+        labels = pd.Series(labels)
+        labels = labels.to_frame("label" if labels.name is None else labels.name)
+    table = labels.astype(object).map(_class_name).astype(object)
+    return table.set_axis(as_text(labels.columns), axis=1)
 
 
-def _indexed_by_sample(
-    table: pd.DataFrame, samples: pd.Index, unnamed: bool
-) -> tuple[pd.DataFrame, list[str]] | None:
-    """`table` indexed by whichever of its index, its columns and its header names the samples."""
-    names, notes = _respelled(as_text(table.index), samples)
-    if not unnamed and names.isin(samples).any():
-        return table.set_axis(names), notes
-    if table.shape[1] > 1 or not unnamed:
-        for at in range(table.shape[1]):
-            names, notes = _respelled(as_text(pd.Index(table.iloc[:, at])), samples)
-            if 2 * samples.isin(names).sum() > min(len(samples), len(names)):
-                rest = table.iloc[:, np.arange(table.shape[1]) != at]
-                rest = rest if unnamed else rest.reset_index(allow_duplicates=True)
-                return rest.set_axis(names), notes
-    if 2 * samples.isin(table.columns).sum() > len(samples):
-        return table.T.set_axis(as_text(table.index), axis=1), []
-    return None
+def _other_ids(about: pd.DataFrame | None, samples: pd.Index) -> pd.DataFrame:
+    """The columns of a matrix's own metadata that tell most of its samples apart."""
+    if about is None:
+        return pd.DataFrame(index=samples)
+    return _as_table(about.loc[:, 2 * about.nunique().to_numpy() > len(about)]).set_axis(samples)
+
+
+def _one_row_each(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Merge the rows of each sample, as for its lanes. Refuse rows that contradict each other."""
+    if rows.index.is_unique:
+        return rows, []
+    by_sample = rows.groupby(level=0, sort=False)
+    differs = by_sample.nunique() > 1
+    merged, varying = by_sample.first().mask(differs), differs.any().to_numpy()
+    repeated = int((by_sample.size() > 1).sum())
+    note = f"Merged the rows of {counted(repeated, 'sample')} that the labels list more than once."
+    if not varying.any():
+        return merged.where(merged.notna(), np.nan), [note]
+    # A fact about lanes differs wherever there are several, and a slip differs here and there.
+    usual = 2 * differs.sum().to_numpy() > differs.any(axis=1).sum()
+    names_lanes = (rows.nunique().to_numpy() == len(rows)) | _fit(rows.columns, _LANES)
+    lanes = not varying.all() and (2 * repeated > len(merged) or (names_lanes & varying).any())
+    wrong = varying & ~(usual | names_lanes) if lanes else varying
+    if wrong.any():
+        at = int(wrong.argmax())
+        which = differs.index[differs.iloc[:, at]]
+        raise InputError(
+            f"the labels disagree about {listed(which)}: {rows.columns[at]!r} is both "
+            f"{listed(rows.iloc[:, at][which[0]].dropna().unique(), 3)}; keep one row for each "
+            "sample, or remove that column"
+        )
+    note += f" Where they differ in {listed(rows.columns[varying])}, it counts as unknown."
+    return merged.where(merged.notna(), np.nan).loc[:, merged.notna().any() | ~varying], [note]
+
+
+def _plain_column(column: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(column)
+    texts = pd.Series([_class_name(value) for value in distinct], dtype=object)
+    texts = texts[~_fit(texts, _UNKNOWN)]
+    words = _fit(texts, _UNKNOWN_AMONG_NUMBERS)
+    numbers = _with_decimal_points(texts[~words])
+    measured = words.any() and is_measurement(numbers.reindex(codes).rename(column.name))
+    return (numbers if measured else pd.concat([numbers, texts[words]])).reindex(codes).to_numpy()
+
+
+def _with_decimal_points(texts: pd.Series) -> pd.Series:
+    """A column of numbers without its commas. 1,234 could be read either way, and stays text."""
+    grouped = _fit(texts, r"[-+]?(0|[1-9]\d{0,2}(,\d{3})*)(\.\d+)?").all()
+    decimal = _fit(texts, r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?").all()
+    if grouped == decimal:
+        return texts
+    plain = (text.replace(",", "" if grouped else ".") for text in texts)
+    return pd.Series(list(plain), texts.index, dtype=object)
+
+
+def _fit(texts: pd.Series | pd.Index, pattern: str | re.Pattern[str]) -> np.ndarray:
+    fits = re.compile(pattern).fullmatch
+    return np.array([fits(text) is not None for text in texts], bool)

@@ -61,3 +61,16 @@ def tell_apart(names: pd.Index) -> tuple[pd.Index, list[str]]:
 def base_id(gene: str) -> str:
     """The id that a gene had before `tell_apart` numbered it."""
     return re.sub(r"#\d+$", "", gene)
+
+
+def symbols_of(genes: Any, symbols: pd.Series | None) -> pd.Series:
+    """The symbol of each of `genes` in order, or NaN where it has none."""
+    found = np.nan if symbols is None else symbols.reindex(genes).to_numpy()
+    return pd.Series(found, pd.RangeIndex(len(genes)), dtype=object, name="symbol")
+
+
+def shown_names(genes: Any, symbols: Any) -> list[str]:
+    """What a reader calls each of `genes`: the one of `symbols` beside it, or else its id."""
+    if symbols is None:
+        return list(genes)
+    return [s if isinstance(s, str) else gene for gene, s in zip(genes, symbols, strict=True)]

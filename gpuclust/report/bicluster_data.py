@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.biclustering.result import BiclusterResult
+from gpuclust.data.names import shown_names, symbols_of
 from gpuclust.report import drawing
 from gpuclust.report.bicluster_figures import condition_labels, level_key
 from gpuclust.report.numbers import p_text
@@ -77,7 +78,8 @@ def browser_data(result: BiclusterResult) -> dict[str, Any]:
     steps = np.r_[np.linspace(-1, 1, MISSING), np.nan]
     in_result = result.conditions.get_indexer(conditions)
     return {
-        "genes": names["gene"].tolist(),
+        "genes": shown_names(names["gene"], symbols_of(names["gene"], result.symbols)),
+        "ids": None if result.symbols is None else names["gene"].tolist(),
         "conditions": conditions.tolist(),
         "biclusters": biclusters,
         "signed": "induced" in result.biclusters,
@@ -96,7 +98,10 @@ def _biclusters_that_fit(members: pd.DataFrame) -> int:
     """How many of the best biclusters have room in the page for their members."""
     cost = np.full(len(members), 6)
     first = ~members["name"].duplicated().to_numpy()
-    cost[first] += np.array([len(ascii(name)) + 1 for name in members["name"][first]], int)
+    for _, names in members[first].filter(["name", "symbol"]).items():
+        cost[first] += np.array(
+            [len(ascii(n)) + 1 if isinstance(n, str) else 0 for n in names], int
+        )
     over = members["bicluster"][np.cumsum(cost) > MEMBER_BYTES]
     return MOST_ROWS if over.empty else over.iloc[0] - 1
 

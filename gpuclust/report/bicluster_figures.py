@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 
 from gpuclust.biclustering.attachments import RandomGraphControl
 from gpuclust.biclustering.result import BiclusterResult
+from gpuclust.data.names import shown_names, symbols_of
 from gpuclust.errors import InputError
 from gpuclust.report import drawing
 from gpuclust.report.tracks import MOST_TRACKS, annotation_tracks, draw_tracks, groupings
@@ -66,7 +67,7 @@ def plot_bicluster(result: BiclusterResult, bicluster: int = 1, ax: Axes | None 
     limit, meaning = level_key(result)
     ax, scale = drawing.axes(ax, width, 0.6 + 0.105 * genes), drawing.level_scale(limit)
     drawing.paint(ax, scale.to_rgba(levels.to_numpy(), bytes=True))
-    drawing.write_rows(ax, levels.index.tolist())
+    drawing.write_rows(ax, shown_names(levels.index, symbols_of(levels.index, result.symbols)))
     drawing.colour_key(ax, scale, meaning)
     if inside < conditions:
         ax.axvline(inside, color=drawing.INK, linewidth=2)

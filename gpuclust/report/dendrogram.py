@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 
+from gpuclust.data.names import shown_names
 from gpuclust.report import drawing
 from gpuclust.report.tracks import Track, annotation_tracks, cluster_track, draw_tracks
 from gpuclust.result import Result
@@ -20,6 +21,11 @@ MOST_SUPPORT_VALUES = 30
 def clustered_things(result: Result) -> str:
     """What was clustered: "samples" or "genes"."""
     return result.run.parameters.get("axis", "samples")
+
+
+def member_names(membership: pd.DataFrame) -> np.ndarray:
+    """The names of what was clustered, with symbols for the genes that have them."""
+    return np.array(shown_names(membership["sample"], membership.get("symbol")), dtype=object)
 
 
 def display_order(result: StabilityResult) -> np.ndarray:
@@ -45,7 +51,7 @@ def ranked_labels(result: StabilityResult) -> pd.DataFrame | None:
 def sample_tracks(result: StabilityResult) -> list[Track]:
     """The clusters, if there are any, and then the annotations."""
     clusters = result.membership["cluster"].to_numpy()
-    own = [cluster_track(clusters)] if result.k > 1 else []
+    own = [cluster_track(clusters, result.clusters.get("name", ()))] if result.k > 1 else []
     return own + annotation_tracks(ranked_labels(result))
 
 
@@ -111,7 +117,7 @@ def plot_dendrogram(result: StabilityResult | BootstrapResult, ax: Axes | None =
         shown = priority[worth[priority]]
         _write_support(ax, np.c_[x, height][leaves + shown], support.to_numpy()[shown])
     lowest = draw_tracks(ax, tracks, order)
-    drawing.write_columns(lowest, names["sample"].to_numpy()[order], clustered_things(result))
+    drawing.write_columns(lowest, member_names(names)[order], clustered_things(result))
     return ax
 
 

@@ -13,12 +13,13 @@ import jinja2
 
 from gpuclust.biclustering.attachments import SIGNIFICANCE_LEVEL
 from gpuclust.biclustering.result import BiclusterResult
+from gpuclust.data.names import shown_names
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted
 from gpuclust.report import drawing, methods
 from gpuclust.report.bicluster_data import browser_data, table_rows
 from gpuclust.report.bicluster_figures import BEST_SHOWN, known_classes
-from gpuclust.report.dendrogram import clustered_things, ranked_labels
+from gpuclust.report.dendrogram import clustered_things, member_names, ranked_labels
 from gpuclust.report.files import figures_of, render
 from gpuclust.report.numbers import decimals, p_text
 from gpuclust.report.stability_figures import clearest_k
@@ -91,22 +92,27 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
 
 def _cluster_context(result: StabilityResult) -> dict[str, Any]:
     """Each cluster with its members, its markers and the classes that it is made of."""
-    membership = result.membership
+    membership, names = result.membership, member_names(result.membership)
     closest = next(iter(groupings(ranked_labels(result))), None)
     clusters = result.clusters.to_dict("records")
     for cluster in clusters:
         inside = (membership["cluster"] == cluster["cluster"]).to_numpy()
-        cluster["members"] = membership["sample"][inside].tolist()
+        cluster["members"] = names[inside].tolist()
         if closest is not None:
             counts = closest[inside].value_counts()
             cluster["classes"] = list(counts[counts > 0].items())
         if result.markers is not None:
             own = result.markers[result.markers["cluster"] == cluster["cluster"]]
-            cluster["higher"] = own["gene"][own["effect"] > 0].tolist()
-            cluster["lower"] = own["gene"][own["effect"] < 0].tolist()
+            for side, rows in (
+                ("higher", own[own["effect"] > 0]),
+                ("lower", own[own["effect"] < 0]),
+            ):
+                cluster[side] = shown_names(rows["gene"], rows.get("symbol"))
     context = {"clusters": clusters, "closest": None if closest is None else closest.name}
     if "doubtful" in membership:
-        doubtful = membership.assign(label=None if closest is None else closest.to_numpy())
+        doubtful = membership.assign(
+            sample=names, label=None if closest is None else closest.to_numpy()
+        )
         doubtful = doubtful[doubtful["doubtful"] & (doubtful["cluster"] > 0)]
         context["doubtful"] = doubtful.sort_values("confidence", kind="stable").to_dict("records")
     return context

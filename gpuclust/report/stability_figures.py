@@ -11,10 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from gpuclust.data.names import shown_names
 from gpuclust.errors import InputError
 from gpuclust.options import check
 from gpuclust.report import drawing
-from gpuclust.report.dendrogram import clustered_things, display_order, sample_tracks
+from gpuclust.report.dendrogram import clustered_things, display_order, member_names, sample_tracks
 from gpuclust.report.tracks import cluster_track, draw_tracks, run_edges
 from gpuclust.stability.measures.results import ConsensusResult
 from gpuclust.stability.results import KEstimate, StabilityResult
@@ -63,10 +64,10 @@ def plot_markers(result: StabilityResult, ax: Axes | None = None) -> Axes:
         ax.vlines(run_edges(clusters)[1:-1], 0, len(shown), color=drawing.INK, linewidth=0.6)
         edges = run_edges(shown["cluster"].to_numpy())[1:-1]
         ax.hlines(edges, 0, len(order), color=drawing.INK, linewidth=0.6)
-    drawing.write_rows(ax, shown["gene"].tolist())
+    drawing.write_rows(ax, shown_names(shown["gene"], shown.get("symbol")))
     drawing.colour_key(ax, scale, "Standard deviations from the mean")
     lowest = draw_tracks(ax, sample_tracks(result), order)
-    names = result.membership["sample"].to_numpy()[order]
+    names = member_names(result.membership)[order]
     drawing.write_columns(lowest, names, clustered_things(result))
     return ax
 
@@ -101,7 +102,10 @@ def plot_stability(
     ax.set(xlim=(-0.4, len(fractions) - 0.6), ylim=(-0.03, 1.04))
     resampled = "Genes" if clustered_things(result) == "samples" else "Samples"
     drawing.label_axes(ax, f"{resampled} kept", SCORE_NAMES[score])
-    names = [f"{row.cluster} (n = {row.size:,})" for row in largest.itertuples()]
+    names = [
+        f"{drawing.short(getattr(row, 'name', row.cluster), 20)} (n = {row.size:,})"
+        for row in largest.itertuples()
+    ]
     _legend_beside(ax, lines, names, "Cluster")
     return ax
 
@@ -178,10 +182,10 @@ def plot_consensus(
     drawing.paint(ax, scale.to_rgba(matrix[np.ix_(places[::step], places[::step])], bytes=True))
     drawing.colour_key(ax, scale, "Share of trials in the same cluster")
     lowest = draw_tracks(ax, tracks, order[::step])
-    names, everyone = result.membership["sample"].to_numpy()[order[::step]], len(result.membership)
+    names, everyone = member_names(result.membership)[order[::step]], len(result.membership)
     things = clustered_things(result)
     drawing.write_columns(
-        lowest, names, things if len(names) == everyone else f"of {everyone:,} {things}"
+        lowest, names.tolist(), things if len(names) == everyone else f"of {everyone:,} {things}"
     )
     return ax
 

@@ -32,9 +32,12 @@ class Track:
     numbers: np.ndarray | None = None
 
 
-def cluster_track(clusters: np.ndarray) -> Track:
+def cluster_track(clusters: np.ndarray, names: Sequence[str] = ()) -> Track:
+    """The strip of the clusters, whose key gives the user's own `names` for the first of them."""
     colours = np.array([drawing.cluster_colour(cluster) for cluster in clusters])
     key = [("set aside", drawing.GREY)] if (clusters == 0).any() else []
+    for cluster, name in enumerate(list(names)[: len(drawing.CLUSTER_COLOURS)], 1):
+        key.append((f"{cluster}: {name}", drawing.cluster_colour(cluster)))
     return Track("Cluster", colours, key, clusters)
 
 

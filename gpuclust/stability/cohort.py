@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.data.labels import match_labels
+from gpuclust.data.names import symbols_of
 from gpuclust.data.robust import make_robust
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted
@@ -24,7 +25,8 @@ class Cohort:
     """The `values` of the things to cluster (`names`) by the things to resample (`features`).
 
     `axis` says what the former are, and `robust` whether their heavy tails have been clipped.
-    `classes` are their known annotations.
+    `classes` are their known annotations, `about_samples` is the matrix's own metadata, and
+    `symbols` are those of its genes.
     """
 
     values: np.ndarray
@@ -35,6 +37,8 @@ class Cohort:
     axis: str
     metric: str
     robust: bool
+    about_samples: pd.DataFrame | None = None
+    symbols: pd.Series | None = None
 
     @cached_property
     def distances(self) -> np.ndarray:
@@ -67,11 +71,18 @@ class Cohort:
         """Each sample's cluster from 1, or 0 if it is not among the `kept` that have `labels`."""
         clusters = np.zeros(len(self.names), np.int64)
         clusters[slice(None) if kept is None else kept] = labels + 1
-        return pd.DataFrame({"sample": self.names.to_numpy(), "cluster": clusters})
+        table = pd.DataFrame({"sample": self.names.to_numpy(), "cluster": clusters})
+        if self.axis == "genes" and self.symbols is not None:
+            table["symbol"] = symbols_of(self.names, self.symbols)
+        return table
 
-    def matched(self, labels: Any) -> pd.DataFrame:
-        """The user's `labels`, given by name or in the input's order, as text for `names`."""
-        return match_labels(labels, self.names_as_given)[0].loc[self.names]
+    def matched(self, labels: Any) -> tuple[pd.DataFrame, list[str]]:
+        """The user's `labels` as text for `names`, and how they were matched."""
+        about = self.about_samples
+        if self.axis == "genes":
+            about = pd.DataFrame({"symbol": symbols_of(self.names_as_given, self.symbols)})
+        table, notes = match_labels(labels, self.names_as_given, about)
+        return table.loc[self.names], notes
 
     def only(self, kept: np.ndarray) -> Cohort:
         """The cohort without some samples."""

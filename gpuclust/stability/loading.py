@@ -45,7 +45,14 @@ def load_cohort(
             raise InputError("one gene cannot be clustered; keep more genes")
         by_gene = np.ascontiguousarray(prepared.values.T)
         named = by_gene, prepared.genes, prepared.samples, matrix.genes, None
-    cohort = Cohort(*named, settings.axis, settings.metric, settings.scale == "robust")
+    cohort = Cohort(
+        *named,
+        settings.axis,
+        settings.metric,
+        settings.scale == "robust",
+        matrix.annotations,
+        prepared.symbols,
+    )
     run = RunInfo.of(prepared, seed, vars(settings) | {"batch": prepared.batch_name})
     if method.metric is not None:
         _ = cohort.distances  # Refuses a pair that has no distance, before any long work.

@@ -22,7 +22,7 @@ STRONG_ASSOCIATION = 0.5
 class StabilityResult(Result):
     """Clusters, their stability scores and the verdict on each.
 
-    With ``verdict=False`` only `membership` (two columns), `clusters`, `scores` and `tree`
+    With ``verdict=False`` only `membership` (without figures), `clusters`, `scores` and `tree`
     (without support) are filled in. Each score ``x`` has a 95% Monte Carlo interval in the columns
     ``x_low`` and ``x_high``. When genes are clustered, read "gene" for "sample" and the reverse.
 
@@ -35,7 +35,8 @@ class StabilityResult(Result):
     membership
         One row a sample, in input order: ``sample``, ``cluster`` (0: set aside as an outlier),
         ``confidence`` (how often it stays with its cluster's other members), ``second_cluster``
-        (0: none), ``second_confidence``, ``silhouette`` and ``doubtful``.
+        (0: none), ``second_confidence``, ``silhouette`` and ``doubtful``. Your own clusters add
+        ``cluster_name``, and genes that have symbols add ``symbol``.
     clusters
         One row a cluster: ``cluster``, ``size``, ``verdict`` ("supported", "not supported",
         "outlier" or "not tested"), the scores averaged over the fractions, ``silhouette``,
@@ -63,7 +64,8 @@ class StabilityResult(Result):
         leaves. Large cohorts are thinned evenly.
     markers
         The genes that best set each cluster apart, best first: ``cluster``, ``gene``, ``effect``
-        (Cohen's d against the other clusters, signed), ``mean_inside`` and ``mean_outside``.
+        (Cohen's d against the other clusters, signed), ``mean_inside``, ``mean_outside`` and the
+        gene's ``symbol``.
     marker_levels
         Prepared levels, one row a sample of `membership` and one column a row of `markers`.
     labels
@@ -111,6 +113,12 @@ class StabilityResult(Result):
         labels = None if support is None else [f"{share:.3f}" for share in support]
         return newick(self.linkage_matrix, self.leaves, labels)
 
+    def title_of(self, cluster: int) -> str:
+        """A cluster's number, with your own name for it if you gave the clusters."""
+        if "name" not in self.clusters:
+            return str(cluster)
+        return f"{cluster} ({self.clusters['name'].iloc[cluster - 1]!r})"
+
     def headline(self) -> str:
         """The answer in a sentence or two."""
         if self.estimated and self.k == 1:
@@ -122,7 +130,7 @@ class StabilityResult(Result):
             opening = f"The {samples} fall into {self.k} clusters"
         if (verdicts == NOT_TESTED).any():
             return f"{opening}. They were scored, but not tested against data with no clusters."
-        good = verdicts.index[verdicts == SUPPORTED].astype(str).tolist()
+        good = [self.title_of(cluster) for cluster in verdicts.index[verdicts == SUPPORTED]]
         if len(good) == self.k:
             return f"{opening}, and {'both' if self.k == 2 else 'all'} are supported."
         if not good:
@@ -141,8 +149,8 @@ class StabilityResult(Result):
             samples = self.membership[self.membership["cluster"].isin(in_clusters)]
             if len(doubtful := samples["sample"][samples["doubtful"]].tolist()) > 0:
                 lines.append(f"Doubtful members: {listed(doubtful)}.")
-        columns = ["cluster", "size", "verdict", "stability", "adjusted", "jaccard"]
-        lines += ["", excerpt(self.clusters[columns])]
+        columns = ["cluster", "name", "size", "verdict", "stability", "adjusted", "jaccard"]
+        lines += ["", excerpt(self.clusters.filter(columns))]
         if "evidence" in self.clusters:
             reasons = self.clusters.head(MOST_ROWS).groupby("evidence", sort=False)["cluster"]
             lines += ["", *(f"{', '.join(map(str, which))}: {reason}" for reason, which in reasons)]

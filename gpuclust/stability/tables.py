@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from gpuclust.data.names import symbols_of
 from gpuclust.randomness import stream
 from gpuclust.result import RunInfo
 from gpuclust.stability.cohort import Cohort
@@ -66,6 +67,9 @@ def with_markers(result: StabilityResult, cohort: Cohort, given: Any) -> Stabili
     """Add marker genes, and the annotations with their tests."""
     labels = result.membership["cluster"].to_numpy() - 1
     markers = describe.marker_genes(cohort.values, labels, cohort.features)
+    markers["symbol"] = symbols_of(
+        markers["gene"], cohort.symbols if cohort.axis == "samples" else None
+    )
     levels = cohort.values[:, cohort.features.get_indexer(markers["gene"])]
     largest = np.finfo(np.float32).max
     levels = levels.clip(-largest, largest).astype(np.float32)
@@ -74,7 +78,7 @@ def with_markers(result: StabilityResult, cohort: Cohort, given: Any) -> Stabili
         return result
     classes = annotations = cohort.classes
     if given is not None and not isinstance(given, str):
-        annotations = cohort.matched(given)  # Has the numeric columns too.
+        annotations = cohort.matched(given)[0]  # Has the numeric columns too.
     if classes is not None:
         table = classes.rename(columns={"sample": "sample label"}).reset_index(drop=True)
         result = replace(result, labels=result.membership[["sample"]].join(table))

@@ -54,7 +54,7 @@ def annotate(
     Annotation
     """
     members, gene_sets, seed = members_of(result), as_gene_sets(gene_sets), resolve_rng(rng)
-    background, numbers = Background.of(result.genes, gene_sets), bicluster_numbers(members)
+    background, numbers = Background.of(result, gene_sets), bicluster_numbers(members)
     chosen = _classes_at(gene_sets, level)
     chosen = chosen[background.sets[chosen].sum(axis=1) > 0]
     classes, about = background.sets[chosen].T.tocsr(), gene_sets.sets.iloc[chosen]
@@ -80,6 +80,7 @@ def annotate(
             "in_class": proposed["in_class"].to_numpy(),
             "annotated": proposed["size"].to_numpy(),
             "log10_p": proposed["log10_p"].to_numpy(),
+            "symbol": background.symbols.to_numpy()[proposed["gene"]],
         }
     )
 
@@ -118,6 +119,7 @@ def annotate(
         measured=len(background.gene_of),
         matched=background.matched_rows,
         annotated=len(known),
+        notes=tuple(background.notes),
         parameters={
             "level": level, "min_share": min_share, "max_p": max_p,
             "runs": runs, "hidden": hidden, "seed": seed,

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from gpuclust.biclustering.attachments import Enrichment
 from gpuclust.biclustering.result import BiclusterResult
+from gpuclust.data.names import shown_names
 from gpuclust.errors import InputError
 from gpuclust.options import Count, Number, Whole, checked
 from gpuclust.study.gene_sets import Background, GeneSets, as_gene_sets
@@ -50,7 +51,7 @@ def enrich(
     Enrichment
     """
     members, gene_sets = members_of(result), as_gene_sets(gene_sets)
-    background = Background.of(result.genes, gene_sets)
+    background = Background.of(result, gene_sets)
     sizes = background.sets.sum(axis=1)
     tested = np.flatnonzero((sizes >= max(min_size, 1)) & (sizes <= max_size))
     if not len(tested):
@@ -77,6 +78,7 @@ def enrich(
     order = np.lexsort((overlaps.col[kept], direction, log10_p[kept], bicluster))
     kept, direction, bicluster = kept[order], direction[order], bicluster[order]
     group, which, hits = overlaps.row[kept], tested[overlaps.col[kept]], overlaps.data[kept]
+    shared = _shared_genes(groups, group, background, which)
     table = pd.DataFrame(
         {
             "bicluster": numbers[bicluster],
@@ -90,12 +92,11 @@ def enrich(
             "fold": hits / group_sizes[group] / (sizes[which] / total),
             "log10_p": log10_p[kept],
             "log10_q": log10_q[kept],
-            "genes": _shared_names(groups, group, background, which),
+            "genes": _joined(background.names, shared),
         }
     )
-    notes = list(gene_sets.notes)
-    if len(background.gene_of) > total:
-        notes.append(f"Ids that name the same gene count once, which leaves {total:,} genes.")
+    if background.symbols.notna().any():
+        table["symbols"] = _joined(shown_names(background.names, background.symbols), shared)
     return Enrichment(
         table=table,
         source=gene_sets.source,
@@ -107,7 +108,7 @@ def enrich(
         min_size=min_size,
         max_size=max_size,
         max_q=max_q,
-        notes=notes,
+        notes=background.notes,
     )
 
 
@@ -124,13 +125,18 @@ def _signed_groups(
     return sparse.vstack([background.genes_in(part, numbers) for part in parts], format="csr")
 
 
-def _shared_names(
+def _shared_genes(
     groups: sparse.csr_array, group: np.ndarray, background: Background, which: np.ndarray
-) -> np.ndarray:
-    """The genes that each group shares with its set, as text."""
-    names, texts = background.names.to_numpy(), np.empty(len(group), dtype=object)
+) -> list[np.ndarray]:
+    """The positions of the genes that each group shares with its set."""
+    shared: dict[int, np.ndarray] = {}
     for one in np.unique(group):
         rows, genes = np.flatnonzero(group == one), np.sort(groups[[one]].indices)
         inside = background.sets[which[rows]][:, genes].toarray() > 0
-        texts[rows] = [", ".join(names[genes[row]]) for row in inside]
-    return texts
+        shared |= {int(row): genes[held] for row, held in zip(rows, inside, strict=True)}
+    return [shared[row] for row in range(len(group))]
+
+
+def _joined(names: Iterable[str], shared: list[np.ndarray]) -> np.ndarray:
+    every = np.array(list(names), dtype=object)
+    return np.array([", ".join(every[genes]) for genes in shared], dtype=object)

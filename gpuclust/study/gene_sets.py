@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gpuclust.data.names import base_id
+from gpuclust.biclustering.result import BiclusterResult
+from gpuclust.data.names import base_id, symbols_of
 from gpuclust.errors import InputError
-from gpuclust.study.incidence import incidence
+from gpuclust.phrases import counted, listed
+from gpuclust.study.incidence import binary, incidence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +35,10 @@ class GeneSets:
         Where the sets came from.
     notes : tuple of str
         What was left out in reading them.
+    symbols : Index or None
+        The symbol of each gene, if the file gives them.
+    descriptions : Index or None
+        The second field of each set's line in a GMT file.
     """
 
     sets: pd.DataFrame
@@ -41,6 +47,8 @@ class GeneSets:
     aliases: tuple[pd.Series, ...] = ()
     source: str = "the gene sets"
     notes: tuple[str, ...] = ()
+    symbols: pd.Index | None = None
+    descriptions: pd.Index | None = None
 
     @classmethod
     def from_dict(
@@ -50,8 +58,8 @@ class GeneSets:
         if any(isinstance(genes, str) for genes in sets.values()):
             raise InputError("each gene set must be a list of gene ids, not one string")
         lists = [[str(gene) for gene in genes] for genes in sets.values()]
-        listed = pd.Index([gene for genes in lists for gene in genes], dtype=object)
-        positions, genes = listed.factorize()
+        every = pd.Index([gene for genes in lists for gene in genes], dtype=object)
+        positions, genes = every.factorize()
         owners = np.repeat(np.arange(len(lists)), [len(genes) for genes in lists])
         names = [str(name) for name in sets]
         table = pd.DataFrame({"name": names}, index=pd.Index(names, name="set"))
@@ -79,17 +87,67 @@ class GeneSets:
                 found[waiting[place >= 0]] = pairs["gene"].to_numpy()[place[place >= 0]]
         return found
 
-    def check_matches(self, measured: Iterable[str]) -> np.ndarray:
-        """As `match`, but raise `InputError` when the two have no gene in common."""
+    def check_matches(
+        self, measured: Iterable[str], symbols: pd.Series | None = None
+    ) -> np.ndarray:
+        """As `match`, for the ids and for their `symbols`: shape (2, genes).
+
+        Raises `InputError` when the two have no gene in common.
+        """
         names = list(measured)
-        found = self.match(names)
+        known = symbols_of(names, symbols).dropna()
+        found = np.stack([self.match(names), np.full(len(names), -1)])
+        found[1, known.index] = self.match(known)
+        if self.aliases:  # Each gene is listed once, so an id leaves its symbol nothing to add.
+            found[1, found[0] >= 0] = -1
         if not (found >= 0).any():
             ours, theirs = (", ".join(map(str, ids[:3])) for ids in (names, self.genes))
+            also = f" or its symbol ({', '.join(known.iloc[:3])}, ...)" if len(known) else ""
             raise InputError(
                 f"{self.source}: none of its gene ids ({theirs}, ...) matches a measured gene "
-                f"({ours}, ...); use gene sets for the same organism and the same kind of id"
+                f"({ours}, ...){also}; use gene sets for the same organism and the same kind of id"
             )
         return found
+
+    def symbols_for(self, result: BiclusterResult) -> pd.Series | None:
+        """The symbols of a result's genes: its own or, if it has none, those of these sets."""
+        if result.symbols is not None or self.symbols is None:
+            return result.symbols
+        found = self.match(result.genes)
+        symbols = pd.Series(self.symbols[found], result.genes, dtype=object)
+        return symbols[(found >= 0) & (symbols != "")]
+
+    def lend_symbols(self, result: BiclusterResult) -> BiclusterResult:
+        """`result` with the symbols of these sets, as a GAF file gives them, if it has none."""
+        if result.symbols is not None or self.symbols is None:
+            return result
+        run = result.run.noting(steps=[f"Took the genes' symbols from {self.source}."])
+        return replace(result.with_symbols(self.symbols_for(result)), run=run)
+
+    def completed(self, measured: Iterable[str]) -> GeneSets:
+        """These sets with their descriptions as genes, if the file has genes in that place.
+
+        They must be measured about as often as the other genes, and not be what a set is named for.
+        """
+        if self.descriptions is None:
+            return self
+        names = set(map(_loose_spelling, measured))
+        share = np.mean([_loose_spelling(gene) in names for gene in self.genes])
+        like_genes = [
+            _loose_spelling(text) in names and text.upper() not in name.upper()
+            for name, text in zip(self.sets.index, self.descriptions, strict=True)
+        ]
+        if np.mean(like_genes) <= share / 2 or self.descriptions.str.contains(r"^$|\s").any():
+            return self
+        genes = self.genes.append(self.descriptions).unique()
+        old, shape = self.members.tocoo(), (len(self.sets), len(genes))
+        first = incidence(np.arange(len(self.sets)), genes.get_indexer(self.descriptions), shape)
+        note = (
+            f"{self.source} has genes where GMT has descriptions ({listed(self.descriptions, 3)}), "
+            "so they were read as members."
+        )
+        members = binary(incidence(old.row, old.col, shape) + first)
+        return replace(self, genes=genes, members=members, notes=(*self.notes, note))
 
 
 def _loose_spelling(name: str) -> str:
@@ -101,25 +159,47 @@ def _loose_spelling(name: str) -> str:
 class Background:
     """The measured genes, with several rows for one gene (probes, say) counted once.
 
-    `names` has one name a gene, `gene_of` maps each measured row to its place in `names`, and
-    `sets` is the sets x `names` incidence.
+    `names` has one name a gene and `symbols` its symbol, `gene_of` maps each measured row to its
+    place in `names`, and `sets` is the sets x `names` incidence. `notes` say how they were matched.
     """
 
     names: pd.Index
+    symbols: pd.Series
     gene_of: pd.Series
     sets: sparse.csr_array
     matched_rows: int
+    notes: list[str]
 
     @classmethod
-    def of(cls, measured: Iterable[str], gene_sets: GeneSets) -> Background:
-        rows = pd.Index(measured, dtype=object)
-        found = gene_sets.check_matches(rows)
-        identity = np.where(found >= 0, found, -1 - np.arange(len(rows)))
+    def of(cls, result: BiclusterResult, gene_sets: GeneSets) -> Background:
+        rows = pd.Index(result.genes, dtype=object)
+        symbols = symbols_of(rows, gene_sets.symbols_for(result))
+        plain = symbols.where(symbols.notna(), pd.Series(rows.map(base_id)))
+        gene_sets = gene_sets.completed([*rows, *plain])
+        by_id, by_symbol = found = gene_sets.check_matches(rows, result.symbols)
+        matched = (found >= 0).any(axis=0)
+        # Rows outside every set are merged too, or genes in sets would seem rarer than they are.
+        identity = np.where(
+            matched, np.where(by_id >= 0, by_id, by_symbol), -1 - plain.factorize()[0]
+        )
         gene_of, distinct = pd.factorize(identity)
         first = np.unique(gene_of, return_index=True)[1]
-        link = incidence(distinct, np.arange(len(distinct)), (len(gene_sets.genes), len(distinct)))
-        matched = int((found >= 0).sum())
-        return cls(rows[first], pd.Series(gene_of, index=rows), gene_sets.members @ link, matched)
+        link = incidence(found.ravel(), np.tile(gene_of, 2), (len(gene_sets.genes), len(distinct)))
+        notes = list(gene_sets.notes)
+        if through_symbol := int((matched & (by_id < 0)).sum()):
+            notes.append(f"Matched {counted(through_symbol, 'id')} through the matrix's symbols.")
+        if len(distinct) < len(rows):
+            notes.append(
+                f"Ids that name the same gene count once, which leaves {len(distinct):,} genes."
+            )
+        return cls(
+            names=rows[first],
+            symbols=symbols.iloc[first],
+            gene_of=pd.Series(gene_of, index=rows),
+            sets=binary(gene_sets.members @ link),
+            matched_rows=int(matched.sum()),
+            notes=notes,
+        )
 
     def genes_in(self, members: pd.DataFrame, numbers: pd.Index) -> sparse.csr_array:
         """Biclusters `numbers` x genes, from rows of a members table."""

@@ -14,7 +14,7 @@ def exact_log10_tail(hits, drawn, marked, total):
     return log10(p.numerator) - log10(p.denominator)
 
 
-def result_of(biclusters, genes, conditions=()):
+def result_of(biclusters, genes, conditions=(), symbols=None):
     """`biclusters` is a list of ({gene: sign}, conditions)."""
     rows = [
         (number, axis, name, sign)
@@ -23,7 +23,9 @@ def result_of(biclusters, genes, conditions=()):
         for name, sign in signs.items()
     ]
     members = pd.DataFrame(rows, columns=["bicluster", "axis", "name", "sign"])
-    return SimpleNamespace(members=members, genes=pd.Index(genes), conditions=pd.Index(conditions))
+    return SimpleNamespace(
+        members=members, genes=pd.Index(genes), conditions=pd.Index(conditions), symbols=symbols
+    )
 
 
 def random_case(seed, genes=60, conditions=20):

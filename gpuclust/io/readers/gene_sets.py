@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import csv
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,12 @@ from scipy import sparse
 
 from gpuclust.errors import InputError
 from gpuclust.io.readers.text import open_text, reading
+from gpuclust.io.results.tables import unguarded
 from gpuclust.study.gene_sets import GeneSets
 from gpuclust.study.incidence import binary, incidence
 
 GAF_FIELDS = 15  # GAF 1.0 has 15; later versions add two that may be left off
+_WEIGHTED = re.compile(r"(.+),\s*[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 
 
 def read_gene_sets(
@@ -53,6 +56,7 @@ def _lines(path: Path) -> Iterator[str]:
 
 def _read_gmt(path: Path) -> GeneSets:
     sets: dict[str, list[str]] = {}
+    descriptions = {}
     for number, line in enumerate(_lines(path), 1):
         if line.startswith("!gaf-version"):
             raise InputError(
@@ -65,6 +69,7 @@ def _read_gmt(path: Path) -> GeneSets:
             fields = [cell.strip() for cell in line.split("\t")]
         if not any(fields) or fields[0].startswith("#"):
             continue
+        fields = list(map(unguarded, fields)) if "'" in line else fields
         if len(fields) < 2 or not fields[0]:
             raise InputError(
                 f"{path}, line {number}: not a GMT line ({line.strip()[:40]!r}); each line needs "
@@ -75,14 +80,26 @@ def _read_gmt(path: Path) -> GeneSets:
                 f"{path}, line {number}: a second set is named {fields[0]!r}; rename it"
             )
         sets[fields[0]] = [gene for gene in fields[2:] if gene]
+        descriptions[fields[0]] = fields[1]
     if not any(sets.values()):
         raise InputError(
             f"{path}: holds no gene sets; each line of a GMT file needs a set's name, "
             "a description and its genes, separated by tabs"
         )
-    return GeneSets.from_dict(
-        {name: genes for name, genes in sets.items() if genes}, source=path.name
+    sets, notes = {name: genes for name, genes in sets.items() if genes}, []
+    if all(_WEIGHTED.fullmatch(gene) for genes in sets.values() for gene in genes):
+        sets = {name: list(map(_unweighted, genes)) for name, genes in sets.items()}
+        descriptions = {name: _unweighted(text) for name, text in descriptions.items()}
+        notes.append(f"The weights after the genes in {path.name} are not used.")
+    return replace(
+        GeneSets.from_dict(sets, source=path.name),
+        notes=tuple(notes),
+        descriptions=pd.Index([descriptions[name] for name in sets], dtype=object),
     )
+
+
+def _unweighted(gene: str) -> str:
+    return weighted[1] if (weighted := _WEIGHTED.fullmatch(gene)) else gene
 
 
 @dataclass(frozen=True)
@@ -185,7 +202,8 @@ def _read_gaf(path: Path, ontology: _Ontology) -> GeneSets:
     unknown = int((terms < 0).sum())
     note = f"{unknown:,} annotations to terms that {ontology.path.name} lacks were left out."
     notes = (note,) if unknown else ()
-    return GeneSets(ontology.terms.iloc[used], ids, members[used], aliases, path.name, notes)
+    sets = ontology.terms.iloc[used]
+    return GeneSets(sets, ids, members[used], aliases, path.name, notes, pd.Index(symbols))
 
 
 def _propagate(direct: sparse.csr_array, parents: sparse.csr_array) -> sparse.csr_array:

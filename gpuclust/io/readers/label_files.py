@@ -7,6 +7,7 @@ from collections import Counter
 
 import pandas as pd
 
+from gpuclust.data.labels import plain_labels
 from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
 from gpuclust.io.readers.gct import read_gct
@@ -16,6 +17,8 @@ from gpuclust.io.readers.single_cell import read_h5ad
 from gpuclust.io.readers.table import annotation_frame
 from gpuclust.io.readers.text import FilePath, Row, reading
 from gpuclust.phrases import counted, listed
+
+IN_ORDER = "The labels have no sample names, so they were taken in the order of the matrix."
 
 
 def read_labels(
@@ -49,7 +52,10 @@ def read_labels(
             if opened.format.startswith("GCT"):
                 table = read_gct(opened.rows)
                 return _frame(table.about_columns, table.columns)
-            return _label_table(list(opened.rows))
+            rows = list(opened.rows)
+            if rows and rows[0].text.strip().lower() == "#numeric":
+                return _read_numeric_cls(rows[1:])
+            return _label_table(rows)
 
 
 def _read_cls(lines: list[str]) -> pd.DataFrame:
@@ -65,7 +71,41 @@ def _read_cls(lines: list[str]) -> pd.DataFrame:
     # Labels are the names, or their numbers from 0, or else symbols in order of first appearance.
     meanings = [names, [str(number) for number in range(count)], found]
     symbols = next(symbols for symbols in meanings if set(found) <= set(symbols))
-    return pd.DataFrame({"class": [names[symbols.index(label)] for label in labels]}, dtype=object)
+    frame = pd.DataFrame({"class": [names[symbols.index(label)] for label in labels]}, dtype=object)
+    notes = [IN_ORDER]
+    if moved := [label for at, label in enumerate(found) if symbols.index(label) != at]:
+        ours, theirs = names[symbols.index(moved[0])], names[found.index(moved[0])]
+        rule = "by its name" if symbols is names else "by its number, as GenePattern does"
+        notes.append(
+            f"The CLS file's label {moved[0]!r} was read {rule}, so it means {ours!r}. GSEA gives "
+            f"out the names of line 2 in order of first appearance, and would read {theirs!r}."
+        )
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def _read_numeric_cls(rows: list[Row]) -> pd.DataFrame:
+    """The measurements of a CLS file: each is a line with ``#`` and its name, then its values."""
+    profiles: dict[str, list[str]] = {}
+    for row in rows:
+        if row.is_comment:
+            name = " ".join(row.text[1:].split())
+            if name in profiles:
+                raise InputError(
+                    f"line {row.number}: a second profile is named {name!r}; rename it"
+                )
+            profiles[name] = []
+        elif profiles:
+            profiles[name] += row.text.split()
+        else:
+            raise InputError(f"line {row.number}: these values need a line with # and a name above")
+    sizes = sorted({len(values) for values in profiles.values()}) or [0]
+    if len(sizes) > 1 or not sizes[0]:
+        raise InputError(
+            f"its profiles have {' or '.join(map(str, sizes))} values; give each a value for every "
+            "sample"
+        )
+    return _frame(profiles, None)
 
 
 def _label_table(rows: list[Row]) -> pd.DataFrame:
@@ -102,7 +142,9 @@ def _label_table(rows: list[Row]) -> pd.DataFrame:
     if repeated := [title for title, count in Counter(titles).items() if count > 1]:
         raise InputError(f"several columns are called {listed(repeated)}; give each its own name")
     about = {title: _plain_numbers(cells[1:]) for title, cells in zip(titles, columns, strict=True)}
-    frame = _frame(about, names[1:]).rename_axis(names[0] or "sample")
+    # R and pandas number the rows of a table in a column that has no title.
+    numbering = not names[0] and all(map(str.isdecimal, names[1:]))
+    frame = _frame(about, names[1:]).rename_axis(names[0] or (None if numbering else "sample"))
     return frame.drop(index="", errors="ignore")
 
 
@@ -132,4 +174,7 @@ def _frame(about: dict[str, list[str]], samples: list[str] | None) -> pd.DataFra
     frame = annotation_frame({k: v for k, v in about.items() if len(v) == len(index)}, index)
     if frame is None or frame.empty:
         raise InputError("it says nothing about its samples; give a table of labels instead")
+    frame = plain_labels(frame)
+    if samples is None:
+        frame.attrs["notes"] = [IN_ORDER]
     return frame

@@ -86,7 +86,12 @@ def write_file(path: Path, content: bytes) -> None:
 
 def gmt_text(sets: Iterable[tuple[str, str, Iterable[str]]]) -> str:
     """GMT lines from the name, the description and the genes of each set."""
-    return "".join(_line(name, description, *genes) for name, description, genes in sets)
+    return "".join(_line(*map(_keep_quote, (name, text, *genes))) for name, text, genes in sets)
+
+
+def _keep_quote(cell: str) -> str:
+    """A reader takes a leading quotation mark for a spreadsheet's, unless it is quoted itself."""
+    return '"' + cell.replace('"', '""') + '"' if cell.startswith('"') else cell
 
 
 def _line(*cells: Any) -> str:
@@ -108,7 +113,11 @@ def _gmt(result: Any) -> bytes:
         ]
     elif getattr(result, "markers", None) is not None:
         markers = result.markers.groupby("cluster")["gene"]
-        sets = [(f"cluster_{n}", "marker genes", names) for n, names in markers]
+        own = result.clusters.set_index("cluster").get("name", {})
+        sets = [
+            (f"cluster_{n}", f"marker genes of {own[n]}" if n in own else "marker genes", names)
+            for n, names in markers
+        ]
     else:
         raise InputError("GMT holds biclusters or marker genes, and this result has neither")
     # Other programs know a repeated gene by its id, not by the number that tells it apart here.

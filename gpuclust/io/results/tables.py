@@ -54,6 +54,11 @@ def guarded(text: str) -> str:
     return "'" + text if _GUARDED.match(text) else text
 
 
+def unguarded(cell: str) -> str:
+    """The text that `guarded` was given."""
+    return cell[1:] if cell.startswith("'") and _GUARDED.match(cell) else cell
+
+
 def _type_of(column: pd.Series) -> Any:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
@@ -105,7 +110,7 @@ def _from_cells(cells: pd.Series, kind: Any) -> pd.Series:
     if kind in _FLOATS:
         return cells.astype(kind)  # exact, unlike the parser of pandas 2
     codes, distinct = pd.factorize(cells)
-    texts: list[str | None] = [c[1:] if c[0] == "'" and _GUARDED.match(c) else c for c in distinct]
+    texts: list[str | None] = list(map(unguarded, distinct))
     if (codes < 0).any():
         texts.append(None)
     return _from_texts(texts, kind).take(codes).reset_index(drop=True)

@@ -87,6 +87,8 @@ def _add_clusters(adata: Any, result: Any, key: str, side: str, names: pd.Index)
             column = _as_classes(column, zero="outlier" if name == "cluster" else "none")
         elif column.dtype == bool:
             column = column.astype("boolean")
+        elif column.dtype == object:
+            column = column.astype("category")
         title = key if name == "cluster" else f"{key}_{name}"
         getattr(adata, side)[title] = column.reindex(names).array
     if "cluster" in membership:
@@ -130,9 +132,15 @@ def _record(result: Result) -> dict[str, Any]:
         value = getattr(result, field.name)
         value = getattr(value, "table", value)
         if field.name not in _PLACED_ELSEWHERE and isinstance(value, pd.DataFrame | int | float):
-            record[field.name] = value.copy() if isinstance(value, pd.DataFrame) else value
+            record[field.name] = _without_gaps(value) if isinstance(value, pd.DataFrame) else value
     record["parameters"] = _without_none(run["parameters"])
     return _without_none(record)
+
+
+def _without_gaps(table: pd.DataFrame) -> pd.DataFrame:
+    """An h5ad file has no place for missing text, such as the symbol of a gene that has none."""
+    text = [title for title, dtype in table.dtypes.items() if dtype.kind == "O"]
+    return table.assign(**{title: table[title].where(table[title].notna(), "") for title in text})
 
 
 def _without_none(record: dict[str, Any]) -> dict[str, Any]:

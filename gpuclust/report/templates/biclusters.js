@@ -8,12 +8,14 @@ function button(label, dataset, properties = {}) {
   return node;
 }
 
-function memberList(title, names, codes, sign) {
-  const listed = codes.filter((code) => code * sign > 0).map((code) => names[Math.abs(code) - 1]);
+function memberList(title, names, codes, sign, ids) {
+  const listed = codes.filter((code) => code * sign > 0);
   if (!listed.length) return "";
-  const text = listed.join("\n");
+  const lines = (all) => listed.map((code) => all[Math.abs(code) - 1]).join("\n");
+  const text = lines(names);
   return element("div", {},
-    element("h4", {}, `${title} (${count(listed.length)})`, button("Copy", { copy: text })),
+    element("h4", {}, `${title} (${count(listed.length)})`, button("Copy", { copy: text }),
+      ids ? button("Copy ids", { copy: lines(ids) }) : ""),
     element("textarea", { value: text, readOnly: true, ariaLabel: title }),
   );
 }
@@ -89,8 +91,8 @@ function show(number) {
     element("h3", {}, `Bicluster ${number}: ${count(genes.length)} genes under ${count(conditions.length)} conditions`),
     picture(number, bicluster),
     element("div", { className: "lists" },
-      memberList(data.signed ? "Genes up" : "Genes", data.genes, genes, 1),
-      memberList("Genes down", data.genes, genes, -1),
+      memberList(data.signed ? "Genes up" : "Genes", data.genes, genes, 1, data.ids),
+      memberList("Genes down", data.genes, genes, -1, data.ids),
       memberList("Conditions", data.conditions, conditions, 1),
       memberList("Opposite conditions", data.conditions, conditions, -1),
     ),
@@ -102,9 +104,9 @@ function show(number) {
 // A whole name finds only itself, so that RPL1 does not bring up RPL10 to RPL19 as well.
 function search(query) {
   const wanted = query.trim().toLowerCase();
-  const names = [data.genes, data.conditions].map((list) => list.map((name) => name.toLowerCase()));
+  const names = [data.genes, data.conditions, data.ids ?? []].map((list) => list.map((name) => name.toLowerCase()));
   const whole = names.some((list) => list.includes(wanted));
-  const [genes, conditions] = names.map((list) =>
+  const [genes, conditions, ids] = names.map((list) =>
     list.map((name) => (whole ? name === wanted : name.includes(wanted))),
   );
   const holds = (codes, hits) => codes?.some((code) => hits[Math.abs(code) - 1]);
@@ -113,6 +115,7 @@ function search(query) {
     const bicluster = data.biclusters[place] ?? {};
     row.hidden = !(
       holds(bicluster.genes, genes) ||
+      holds(bicluster.genes, ids) ||
       holds(bicluster.conditions, conditions) ||
       bicluster.terms?.some(([name, id]) => says(`${name} ${id}`)) ||
       [...row.querySelectorAll("td:not(.number)")].some((cell) => says(cell.textContent))

@@ -108,7 +108,9 @@ function heatMap(data, bicluster, inside) {
     const level = ((2 * cell) / (MISSING - 1) - 1) * data.limit;
     const beyond = Math.abs(level) === data.limit ? " or beyond" : "";
     const value = cell === MISSING ? "missing" : level.toPrecision(2) + beyond;
-    canvas.title = cell === null ? "" : `${genes[row]}\n${conditions[column]}\n${value}`;
+    const id = data.ids?.[bicluster.rows[row]] ?? genes[row];
+    const gene = id === genes[row] ? id : `${genes[row]} (${id})`;
+    canvas.title = cell === null ? "" : `${gene}\n${conditions[column]}\n${value}`;
   });
   return canvas;
 }

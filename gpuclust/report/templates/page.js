@@ -20,8 +20,9 @@ async function copy(button) {
     document.execCommand("copy");
     area.remove();
   }
+  button.dataset.label ??= button.textContent;
   button.textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), 1200);
+  setTimeout(() => (button.textContent = button.dataset.label), 1200);
 }
 
 function save(button) {

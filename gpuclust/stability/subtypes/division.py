@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpuclust.data.labels import class_columns
 from gpuclust.errors import InputError
 from gpuclust.phrases import listed
 from gpuclust.randomness import stream
@@ -55,7 +56,10 @@ class Division:
 
     def membership(self) -> pd.DataFrame:
         """Each sample's cluster from 1, or 0 for an outlier."""
-        return self.cohort.membership(self.labels, self.kept)
+        table = self.cohort.membership(self.labels, self.kept)
+        if self.own_names is not None:
+            table["cluster_name"] = pd.Series(self.own_names[self.labels], dtype=object)
+        return table
 
 
 def given_division(
@@ -63,9 +67,11 @@ def given_division(
 ) -> Division | None:
     """The clusters that the arguments of `cluster_stability` decide, unless k must be estimated."""
     if clusters is not None:
-        own = _own_clusters(cohort, clusters, k)
+        own, notes = _own_clusters(cohort, clusters, k)
         labels = renumbered(own.to_numpy())
-        return Division(cohort, cohort, method, labels, None, own_names=own.unique())
+        return Division(
+            cohort, cohort, method, labels, None, own_names=own.unique(), findings=notes
+        )
     if tree is None and not method.takes_k:
         if k is not None:
             raise InputError("this method chooses the number of clusters itself; leave k out")
@@ -97,11 +103,24 @@ def search_groups(cohort: Cohort, max_k: int, seed: int) -> tuple[Structure, np.
     return structure, find_groups(structure, max_k, stream(seed, "gaps"))
 
 
-def _own_clusters(cohort: Cohort, clusters: Any, k: int | None) -> pd.Series:
-    own = cohort.matched(clusters).iloc[:, 0]
+def _own_clusters(
+    cohort: Cohort, clusters: Any, k: int | None
+) -> tuple[pd.Series, tuple[str, ...]]:
+    """Each sample's cluster by the user's name for it, and how the samples were matched."""
+    table, notes = cohort.matched(clusters)
+    titled = table.loc[:, table.columns.str.lower() == "cluster"]
+    choices = [each for each in (titled, table, class_columns(table)) if each.shape[1] == 1]
+    if not choices:
+        raise InputError(
+            f"the clusters have several columns ({listed(table.columns)}); name the one to be "
+            "scored 'cluster'"
+        )
+    own = choices[0].iloc[:, 0]
+    if table.shape[1] > 1 and titled.empty:
+        notes.append(f"Took the column {own.name!r}, the only one that groups the {cohort.axis}.")
     if own.hasnans:
         absent = listed(cohort.names[own.isna()])
         raise InputError(f"no cluster is given for {absent}; give one, or remove them")
     if k not in (None, own.nunique()):
         raise InputError(f"k is {k}, but {own.nunique()} clusters are given; leave k out")
-    return own
+    return own, tuple(f"Your clusters: {note}" for note in notes)
