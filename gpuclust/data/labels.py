@@ -45,7 +45,7 @@ def sample_annotations(
         batch = batch if table is not None and batch in table else own[batch]
     batches = None if batch is None else find_batches(batch, table, matrix.samples)
     if table is not None:
-        findings += _alike_classes(table)
+        findings += _alike_classes(table) + _doubtful_commas(table)
     if table is not None and table.shape[1] > 1:
         classes = _informative(table)
         if len(unused := table.columns.difference(classes.columns, sort=False)):
@@ -162,6 +162,19 @@ def _alike_classes(labels: pd.DataFrame) -> list[str]:
     return findings
 
 
+def _doubtful_commas(labels: pd.DataFrame) -> list[str]:
+    findings = []
+    for title, column in labels.items():
+        texts = pd.Index(column.dropna().unique())
+        commas = _fit(texts, r"[-+]?\d{1,3},\d{3}")
+        if commas.any() and (commas | _fit(texts, r"[-+]?\d+")).all():
+            findings.append(
+                f"The label {texts[commas][0]!r} in {title!r} may be a fraction or have a "
+                "thousands separator, so the column counts as text; save it without commas."
+            )
+    return findings
+
+
 def _class_name(value: Any) -> Any:
     if pd.isna(value):
         return np.nan
@@ -203,7 +216,9 @@ def _one_row_each(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     # A fact about lanes differs wherever there are several, and a slip differs here and there.
     usual = 2 * differs.sum().to_numpy() > differs.any(axis=1).sum()
     names_lanes = (rows.nunique().to_numpy() == len(rows)) | _fit(rows.columns, _LANES)
-    lanes = not varying.all() and (2 * repeated > len(merged) or (names_lanes & varying).any())
+    lanes = not (varying & usual).all() and (
+        2 * repeated > len(merged) or (names_lanes & varying).any()
+    )
     wrong = varying & ~(usual | names_lanes) if lanes else varying
     if wrong.any():
         at = int(wrong.argmax())

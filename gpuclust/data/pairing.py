@@ -102,7 +102,9 @@ class Match:
             (self.partial, "by a part of the name"),
         ):
             if pairs:
-                (own, name), count = pairs[0], len(dict(pairs))
+                partners = dict(pairs)
+                own = self.ids[self.ids.isin(partners.keys())].iloc[0]
+                name, count = partners[own], int(self.ids.isin(partners.keys()).sum())
                 notes.append(f"Matched {counted(count, 'sample')} {how}, as {own!r} to {name!r}.")
         links = self.links()
         if len(sharing := links[links.duplicated("row", keep=False)]):
@@ -130,7 +132,9 @@ def find_match(table: pd.DataFrame, samples: pd.Index, other_ids: pd.DataFrame) 
             doubts += match.doubts
             if match.key.main and not match.partial and match.size == len(samples):
                 return match
-            if 2 * match.size > min(len(samples), len(match.key.names)):
+            if 2 * min(match.size, match.links()["row"].nunique()) > min(
+                len(samples), len(match.key.names)
+            ):
                 found.append(match)
             elif match.size and match.key.main and match.ids.name is None:
                 weak = match

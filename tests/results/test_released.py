@@ -107,6 +107,20 @@ def test_it_redraws_and_exports(folder, tmp_path):
     assert {path.stem for path in folder.glob("*.tsv")} - {"batches"} <= set(sheets)
 
 
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_its_biclusters_take_gene_sets_and_symbols(release, name, tmp_path):
+    folder = shutil.copytree(release / name, tmp_path / name)
+    genes = gpuclust.load(folder).genes_of(1).index
+    (tmp_path / "go.obo").write_text("[Term]\nid: GO:1\nname: growth\n")
+    lines = (f"DB\t{gene}\tsymbol {gene}\t\tGO:1" + "\t" * 10 + "DB\n" for gene in genes)
+    (tmp_path / "go.gaf").write_text("".join(lines))
+    sets = ["--gene-sets", str(tmp_path / "go.gaf"), "--ontology", str(tmp_path / "go.obo")]
+    assert run(["enrich", str(folder), *sets]) == 0
+    result = gpuclust.load(folder)
+    assert result.enrichment.table["overlap"][0] == len(genes)
+    assert result.members["symbol"][0] == f"symbol {genes[0]}"
+
+
 def test_saving_it_again_gives_the_current_format_and_no_module_path(folder):
     result = gpuclust.load(folder)
     result.save(folder, overwrite=True, report=False)
