@@ -76,7 +76,7 @@ def match_labels(
             )
         return plain_labels(table.set_axis(samples)), findings
     links, names = match.links(), match.key.names
-    rows = plain_labels(match.key.labels()).iloc[links["row"]]
+    rows = plain_labels(match.key.labels().iloc[links["row"]])
     table, merged = _one_row_each(rows.set_axis(pd.Index(links["sample"])))
     findings += match.describe() + merged
     if len(absent := samples[~samples.isin(table.index)]):
@@ -243,13 +243,16 @@ def _plain_column(column: pd.Series) -> np.ndarray:
 
 
 def _with_decimal_points(texts: pd.Series) -> pd.Series:
-    """A column of numbers without its commas. 1,234 could be read either way, and stays text."""
-    grouped = _fit(texts, r"[-+]?(0|[1-9]\d{0,2}(,\d{3})*)(\.\d+)?").all()
-    decimal = _fit(texts, r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?").all()
-    if grouped == decimal:
-        return texts
-    plain = (text.replace(",", "" if grouped else ".") for text in texts)
-    return pd.Series(list(plain), texts.index, dtype=object)
+    """Numbers with the one decimal mark that fits them all. 1,234 alone fits both, and stays."""
+    readings = set()
+    for decimal, other in (".,", ",."):
+        group = f"[{other} '\u2019\xa0\u202f]"
+        whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+"
+        if _fit(texts, rf"[-+]?({whole})([{decimal}]\d+)?([eE][-+]?\d+)?").all():
+            readings.add(
+                tuple(re.sub(f"{group}|,0+$", "", text).replace(",", ".") for text in texts)
+            )
+    return pd.Series(readings.pop(), texts.index, dtype=object) if len(readings) == 1 else texts
 
 
 def _fit(texts: pd.Series | pd.Index, pattern: str | re.Pattern[str]) -> np.ndarray:

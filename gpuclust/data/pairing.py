@@ -264,7 +264,9 @@ def _holders(
         spelled[words].append(short)
     lengths, doubts = sorted({len(words) for words in spelled} - {0}), []
     held: dict[str, list[tuple[str, Words, Words]]] = defaultdict(list)
-    for long, words in zip(longs, _words(longs), strict=True):
+    cut = set()
+    for long, parts in zip(longs, _parts(longs), strict=True):
+        words = tuple(part[0] for part in parts)
         spans = [(at, at + size) for size in lengths for at in range(len(words) - size + 1)]
         spans = [(at, end) for at, end in spans if words[at:end] in spelled]
         # non_treated_1 holds treated_1 too, but the longer name is the one meant.
@@ -272,6 +274,10 @@ def _holders(
         inside = list(dict.fromkeys(name for at, end in spans for name in spelled[words[at:end]]))
         if len(inside) == 1:
             held[inside[0]].append((long, words[: spans[0][0]], words[spans[0][1] :]))
+            if any(
+                0 < at < len(parts) and parts[at - 1].end() == parts[at].start() for at in spans[0]
+            ):
+                cut.add(long)
         elif inside:
             doubts.append(f"{long!r} could be any of {listed(inside, 3)}")
     found: dict[str, str] = {}
@@ -284,6 +290,9 @@ def _holders(
             found |= {long: short for long, _, _ in holders}
         else:
             doubts.append(f"{short!r} could be any of {listed([one[0] for one in holders], 3)}")
+    # 01A may be cut to 01 throughout, but among whole ids KP4A is not KP4.
+    if 2 * len(cut & found.keys()) <= len(found):
+        found = {long: short for long, short in found.items() if long not in cut}
     return found, doubts
 
 
@@ -314,5 +323,9 @@ def _as_in_r(names: Sequence[str]) -> list[str]:
 
 
 def _words(names: Sequence[str]) -> list[Words]:
-    plain = (normalize("NFKC", name).casefold() for name in _without_path(names))
-    return [tuple(_WORD.findall(_PADDING.sub("", name))) for name in plain]
+    return [tuple(part[0] for part in parts) for parts in _parts(names)]
+
+
+def _parts(names: Sequence[str]) -> Iterator[list[re.Match[str]]]:
+    for name in _without_path(names):
+        yield list(_WORD.finditer(_PADDING.sub("", normalize("NFKC", name).casefold())))

@@ -63,6 +63,7 @@ def _read_gmt(path: Path) -> GeneSets:
                 f"{path}: a GO annotation file needs its ontology; give go-basic.obo with "
                 "--ontology (in Python, ontology=)"
             )
+        line = line.replace("\0", "")
         try:  # a line at a time, so that a stray quote cannot swallow the sets below it
             fields = [cell.strip() for cell in next(csv.reader([line], "excel-tab", strict=True))]
         except csv.Error:

@@ -117,6 +117,7 @@ def _label_table(rows: list[Row]) -> pd.DataFrame:
     width = max(Counter(ends).items(), key=lambda item: (item[1] > len(rows) / 4, item[0]))[0]
     start = _header_position(rows, ends, width)
     header, *body = (row.cells for row in rows[start:])
+    body = [cells for cells in body if cells != header]
     if ends[start] == width - 1 and header[0] and not headings.names_identifiers(header[0]):
         header = ["", *header]
     for row, end in zip(rows[start + 1 :], ends[start + 1 :], strict=True):
@@ -134,8 +135,7 @@ def _label_table(rows: list[Row]) -> pd.DataFrame:
     names = columns.pop(columns.index(naming[0]) if naming else 0)
     if not any(names[1:]):
         raise InputError(f"the column {names[0]!r} is empty; fill in the names of the samples")
-    # With no header, the first row's class turns up again further down.
-    if not naming and names[0] and all(column[0] in column[1:] for column in columns):
+    if not naming and names[0] and _starts_with_a_sample(names, columns):
         names = ["", *names]
         columns = [[f"label {at}" if at > 1 else "label", *c] for at, c in enumerate(columns, 1)]
     titles = [column[0] or f"column {at}" for at, column in enumerate(columns, 2)]
@@ -146,6 +146,12 @@ def _label_table(rows: list[Row]) -> pd.DataFrame:
     numbering = not names[0] and all(map(str.isdecimal, names[1:]))
     frame = _frame(about, names[1:]).rename_axis(names[0] or (None if numbering else "sample"))
     return frame.drop(index="", errors="ignore")
+
+
+def _starts_with_a_sample(names: list[str], columns: list[list[str]]) -> bool:
+    """With no header, the first row's classes, or its name with other numbers, come again below."""
+    first, *shapes = (re.sub(r"\d+", "0", name) for name in names)
+    return ("0" in first and first in shapes) or all(column[0] in column[1:] for column in columns)
 
 
 def _plain_numbers(cells: list[str]) -> list[str]:
@@ -161,6 +167,9 @@ def _header_position(rows: list[Row], ends: list[int], width: int) -> int:
             return at
     for at, row in enumerate(rows[:-1]):
         title = ends[at] < width and ends[at] == 1 and (" " in row.cells[0] or "=" in row.text)
+        title |= (
+            ends[at] < width and ends[at] == 1 and headings.names_identifiers(rows[at + 1].cells[0])
+        )
         if ends[at] >= width - 1 and not title and not row.cells[0].endswith(":"):
             return at
     raise InputError("there are no labels; expected a header, then a row for each sample")
