@@ -105,7 +105,9 @@ class Match:
                 partners = dict(pairs)
                 own = self.ids[self.ids.isin(partners.keys())].iloc[0]
                 name, count = partners[own], int(self.ids.isin(partners.keys()).sum())
-                notes.append(f"Matched {counted(count, 'sample')} {how}, as {own!r} to {name!r}.")
+                notes.append(
+                    f"Matched {counted(count, 'sample')} to labels {how}, as {own!r} to {name!r}."
+                )
         links = self.links()
         if len(sharing := links[links.duplicated("row", keep=False)]):
             name = sharing["name"].iloc[0]

@@ -14,8 +14,8 @@ function memberList(title, names, codes, sign, ids) {
   const lines = (all) => listed.map((code) => all[Math.abs(code) - 1]).join("\n");
   const text = lines(names);
   return element("div", {},
-    element("h4", {}, `${title} (${count(listed.length)})`, button("Copy", { copy: text }),
-      ids ? button("Copy ids", { copy: lines(ids) }) : ""),
+    element("h4", {}, `${title} (${count(listed.length)})`, element("span", {},
+      button("Copy", { copy: text }), " ", ids ? button("Copy ids", { copy: lines(ids) }) : "")),
     element("textarea", { value: text, readOnly: true, ariaLabel: title }),
   );
 }
