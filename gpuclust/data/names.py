@@ -108,6 +108,15 @@ def are_joined(names: pd.Index) -> bool:
     return 2 * len({_symbol_in(name) for name in some} - {""}) > len(some)
 
 
+def id_in(name: str) -> str:
+    """The id in a name that holds a symbol too, or else the name."""
+    found = _JOINED.fullmatch(name)
+    if found is None:
+        return name
+    start, end = found.span(1 if found[1] else 2)
+    return (name[:start] + name[end:]).strip("|_: ()")
+
+
 def _some(cells: Any) -> list[str]:
     return [str(cell) for cell in np.asarray(cells[:: max(1, len(cells) // 100)], object)]
 
