@@ -108,6 +108,15 @@ def are_joined(names: pd.Index) -> bool:
     return 2 * len({_symbol_in(name) for name in some} - {""}) > len(some)
 
 
+def id_in(name: str) -> str:
+    """The id in a name that holds a symbol too, or else the name."""
+    found = _JOINED.fullmatch(name)
+    if found is None:
+        return name
+    start, end = found.span(1 if found[1] else 2)
+    return (name[:start] + name[end:]).strip("|_: ()")
+
+
 def _some(cells: Any) -> list[str]:
     return [str(cell) for cell in np.asarray(cells[:: max(1, len(cells) // 100)], object)]
 
@@ -136,3 +145,16 @@ def _symbol_share(cells: Any) -> float:
 def base_id(gene: str) -> str:
     """The id that a gene had before `tell_apart` numbered it."""
     return re.sub(r"#\d+$", "", gene)
+
+
+def symbols_of(genes: Any, symbols: pd.Series | None) -> pd.Series:
+    """The symbol of each of `genes` in order, or NaN where it has none."""
+    found = np.nan if symbols is None else symbols.reindex(genes).to_numpy()
+    return pd.Series(found, pd.RangeIndex(len(genes)), dtype=object, name="symbol")
+
+
+def shown_names(genes: Any, symbols: Any) -> list[str]:
+    """What a reader calls each of `genes`: the one of `symbols` beside it, or else its id."""
+    if symbols is None:
+        return list(genes)
+    return [s if isinstance(s, str) else gene for gene, s in zip(genes, symbols, strict=True)]
