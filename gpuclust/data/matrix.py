@@ -29,7 +29,8 @@ SYMBOLS = "gpuclust.symbols"
 class Matrix:
     """A named, read-only view of the user's data. Sparse data is made dense a block at a time.
 
-    `symbols` holds the symbol of each gene that has one, indexed by its name in `genes`.
+    `symbols` holds the symbol of each gene that has one, indexed by its name in `genes`. Where
+    that name is the symbol, the gene's ids follow it, as in ``TP53|7157``.
     """
 
     values: Any

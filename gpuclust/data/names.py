@@ -77,6 +77,7 @@ def find_symbols(genes: pd.Index, about: Mapping[Any, Any]) -> pd.Series | None:
     """The symbols of `genes`, from a column `about` them or from names such as ``TP53|7157``.
 
     The result is indexed as `tell_apart` names the genes, and is None if it would add nothing.
+    Genes that are named by symbol get their ids from `about`, in the form ``TP53|7157``.
     """
     titles = {title: re.sub(r"[\W_]+", "", str(title)).lower() for title in about}
     titled = [title for title, key in titles.items() if _SYMBOL_TITLE.fullmatch(key)]
@@ -96,7 +97,13 @@ def find_symbols(genes: pd.Index, about: Mapping[Any, Any]) -> pd.Series | None:
     elif are_joined(genes):
         symbols = [_symbol_in(gene) for gene in genes]
     else:
-        return None
+        symbols = list(genes)
+    if symbols == list(genes):
+        ids = [about[title] for title, key in titles.items() if _holds_ids(key, about[title])]
+        if not ids or _symbol_share(genes) <= 0.1:
+            return None
+        cells = ([_first_of(cell).removesuffix(".0") for cell in column] for column in ids)
+        symbols = ["|".join(names) for names in zip(symbols, *cells, strict=True)]
     known = [symbol.lower() not in _NO_SYMBOL for symbol in symbols]
     found = pd.Series(symbols, tell_apart(genes)[0].rename("gene"), object, "symbol")[known]
     return None if (found.to_numpy() == genes[known]).all() else found
@@ -108,13 +115,27 @@ def are_joined(names: pd.Index) -> bool:
     return 2 * len({_symbol_in(name) for name in some} - {""}) > len(some)
 
 
-def id_in(name: str) -> str:
-    """The id in a name that holds a symbol too, or else the name."""
+def ids_of(genes: pd.Index, symbols: pd.Series | None) -> pd.DataFrame:
+    """A column for each id that is joined to the symbols of `genes`, in `symbols` or the names."""
+    if are_joined(genes):
+        return pd.DataFrame([_id_in(base_id(gene)) for gene in genes])
+    names = [] if symbols is None else symbols.reindex(genes).fillna("")
+    return pd.DataFrame([name.split("|")[1:] for name in names])
+
+
+def _id_in(name: str) -> str:
     found = _JOINED.fullmatch(name)
     if found is None:
         return name
     start, end = found.span(1 if found[1] else 2)
     return (name[:start] + name[end:]).strip("|_: ()")
+
+
+def _holds_ids(title: str, cells: Any) -> bool:
+    """Accessions speak for themselves, but only its title tells Entrez ids from lengths."""
+    some = list(map(_first_of, _some(cells)))
+    accessions = sum(bool(re.fullmatch(_ID, cell) or ACCESSION.fullmatch(cell)) for cell in some)
+    return 2 * accessions > len(some) or bool(re.search(r"entrez|(ncbi|gene)id$", title))
 
 
 def _some(cells: Any) -> list[str]:
@@ -149,7 +170,8 @@ def base_id(gene: str) -> str:
 
 def symbols_of(genes: Any, symbols: pd.Series | None) -> pd.Series:
     """The symbol of each of `genes` in order, or NaN where it has none."""
-    found = np.nan if symbols is None else symbols.reindex(genes).to_numpy()
+    wanted = [np.nan] * len(genes) if symbols is None else symbols.reindex(genes)
+    found = [name.partition("|")[0] if isinstance(name, str) else name for name in wanted]
     return pd.Series(found, pd.RangeIndex(len(genes)), dtype=object, name="symbol")
 
 

@@ -11,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -28,7 +29,7 @@ _FILE_ENDING = re.compile(
 )
 _ROOT = re.compile(r"(\w:|[.~]*)[/\\]")
 # A sign that ends a word is a word too: CD4+ is not CD4-.
-_WORD = re.compile(r"[^\W\d_]+|\d+|[-+](?![^\W_])")
+_WORD = re.compile(r"([^\W\d_]+|\d+|[-+](?![^\W_]))")
 # S01 is S1, but 0.05 is not 0.5.
 _PADDING = re.compile(r"(?<!\d)(?<!\d[\W_])0+(?=\d)")
 
@@ -46,7 +47,7 @@ class Key:
     main: bool = False
     place: str = ""
 
-    @property
+    @cached_property
     def distinct(self) -> list[str]:
         return self.names.dropna().unique().tolist()
 
@@ -78,7 +79,7 @@ class Match:
         rows = pd.DataFrame({"name": self.key.names}, dtype=object).reset_index(names="row")
         return samples.merge(pairs, on="id").merge(rows, on="name")
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of samples that are matched."""
         return int(self.ids.isin([own for own, _ in self.whole + self.partial]).sum())
@@ -86,7 +87,7 @@ class Match:
     @property
     def depth(self) -> int:
         """How many words the names of a partial pair usually have in common."""
-        lengths = sorted(min(map(len, _words(pair))) for pair in self.partial)
+        lengths = sorted(min(map(len, _words(pair))) for pair in self.partial[:500])
         return lengths[len(lengths) // 2] if lengths else 0
 
     def describe(self) -> list[str]:
@@ -218,7 +219,7 @@ def _surest(matches: list[Match]) -> Match:
 
 def _whole(ids: pd.Series, key: Key) -> Match:
     """Pair names that differ at most in spelling."""
-    samples, names = ids.dropna().unique().tolist(), key.distinct
+    samples, names = tuple(ids.dropna().unique()), tuple(key.distinct)
     spellings: list[tuple[Spelling, Spelling]] = [
         (list, list),
         (_without_path, _without_path),
@@ -266,19 +267,23 @@ def _holders(
         spelled[words].append(short)
     lengths, doubts = sorted({len(words) for words in spelled} - {0}), []
     held: dict[str, list[tuple[str, Words, Words]]] = defaultdict(list)
-    cut = set()
-    for long, parts in zip(longs, _parts(longs), strict=True):
-        words = tuple(part[0] for part in parts)
-        spans = [(at, at + size) for size in lengths for at in range(len(words) - size + 1)]
-        spans = [(at, end) for at, end in spans if words[at:end] in spelled]
+    cut, firsts = set(), {words[0] for words in spelled if words}
+    for long, parts in zip(longs, _parts(tuple(longs)), strict=True):
+        words = parts[1::2]
+        if firsts.isdisjoint(words):
+            continue
+        spans = [
+            (at, at + size)
+            for size in lengths
+            for at in range(len(words) - size + 1)
+            if words[at : at + size] in spelled
+        ]
         # non_treated_1 holds treated_1 too, but the longer name is the one meant.
         spans = [s for s in spans if not any(o != s and o[0] <= s[0] < s[1] <= o[1] for o in spans)]
         inside = list(dict.fromkeys(name for at, end in spans for name in spelled[words[at:end]]))
         if len(inside) == 1:
             held[inside[0]].append((long, words[: spans[0][0]], words[spans[0][1] :]))
-            if any(
-                0 < at < len(parts) and parts[at - 1].end() == parts[at].start() for at in spans[0]
-            ):
+            if any(0 < at < len(words) and not parts[2 * at] for at in spans[0]):
                 cut.add(long)
         elif inside:
             doubts.append(f"{long!r} could be any of {listed(inside, 3)}")
@@ -286,8 +291,10 @@ def _holders(
     endings = Counter(after for holders in held.values() for _, _, after in holders)
     for short, holders in held.items():
         # Beside "LFQ P1" and "LFQ P2", "LFQ P1 relapse" is not P1.
-        bare = [one for one in holders if all(_ends_with(other[2], one[2]) for other in holders)]
-        holders = bare if bare and 2 * endings[bare[0][2]] > len(held) else holders
+        if holders[1:]:
+            least = min((after for _, _, after in holders), key=len)
+            if 2 * endings[least] > len(held) and all(_ends_with(o[2], least) for o in holders):
+                holders = [one for one in holders if one[2] == least]
         if len(holders) == 1 or (shared and len({before for _, before, _ in holders}) == 1):
             found |= {long: short for long, _, _ in holders}
         else:
@@ -302,7 +309,8 @@ def _ends_with(words: Words, ending: Words) -> bool:
     return not ending or words[-len(ending) :] == ending
 
 
-def _sole(names: Sequence[str], spelling: Spelling) -> dict[Hashable, str]:
+@lru_cache(maxsize=16)  # the samples are compared with each column of the labels in turn
+def _sole(names: tuple[str, ...], spelling: Spelling) -> dict[Hashable, str]:
     """Each name by its spelling, unless another is spelled the same."""
     forms = spelling(names)
     counts = Counter(forms)
@@ -325,9 +333,11 @@ def _as_in_r(names: Sequence[str]) -> list[str]:
 
 
 def _words(names: Sequence[str]) -> list[Words]:
-    return [tuple(part[0] for part in parts) for parts in _parts(names)]
+    return [parts[1::2] for parts in _parts(tuple(names))]
 
 
-def _parts(names: Sequence[str]) -> Iterator[list[re.Match[str]]]:
-    for name in _without_path(names):
-        yield list(_WORD.finditer(_PADDING.sub("", normalize("NFKC", name).casefold())))
+@lru_cache(maxsize=4)
+def _parts(names: tuple[str, ...]) -> list[Words]:
+    """Each name's words, in the odd places, between whatever separates them."""
+    plain = (normalize("NFKC", name).casefold() for name in _without_path(names))
+    return [tuple(_WORD.split(_PADDING.sub("", name))) for name in plain]

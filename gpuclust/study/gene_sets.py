@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from gpuclust.biclustering.result import BiclusterResult
-from gpuclust.data.names import are_joined, base_id, id_in, symbols_of
+from gpuclust.data.names import base_id, ids_of, symbols_of
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted, listed
 from gpuclust.study.incidence import binary, incidence
@@ -97,9 +97,8 @@ class GeneSets:
         names = list(measured)
         known = symbols_of(names, symbols).dropna()
         found = np.stack([self.match(names), np.full(len(names), -1)])
-        if are_joined(pd.Index(names)):
-            by_part = self.match(id_in(base_id(name)) for name in names)
-            found[0] = np.where(found[0] >= 0, found[0], by_part)
+        for _, ids in ids_of(pd.Index(names), symbols).items():
+            found[0] = np.where(found[0] >= 0, found[0], self.match(ids))
         found[1, known.index] = self.match(known)
         if self.aliases:  # Each gene is listed once, so an id leaves its symbol nothing to add.
             found[1, found[0] >= 0] = -1

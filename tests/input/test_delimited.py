@@ -90,9 +90,6 @@ REFUSED = {
     "line 2: a quote is never closed": PLAIN.replace("TP53", '"TP53'),
     "sample names are repeated: 'x'": PLAIN.replace("\ty", "\tx"),
     "one sample, 'x'.*merge": "gene,x\nA,1\nB,2\n",
-    "line 2: column 'liver' holds numbers further down, but here 'oops'": (
-        "gene,liver,x,y\nA,oops,1,2\n" + "B,,1,2\n" * 400 + "C,1,1,2\n" * 9
-    ),
     "pivot": "gene,sample,value\nA,x,1\nA,y,2\n",
     "no rows of numbers": HEADER,
     "empty": "",
@@ -139,11 +136,16 @@ def test_the_decimal_option_settles_a_doubt(saved, decimal, value):
 def test_what_is_set_aside_or_renamed_is_recorded(saved):
     text = "Hugo_Symbol\tEntrez_Gene_Id\tx\ty\nbatch\t\t1\t2\nA\t1\t1\t2\nA\t2\t3\t4\n\t55\t5\t7\n"
     source = read_source(saved(text + "1-Mar\t3\t1\t1\nTotal\t\t10\t14\n"))
-    assert source.format == "cBioPortal"
+    assert source.format == "tab-separated text"
     assert list(source.matrix.columns) == ["A", "A#2", "55", "1-Mar"]
     assert source.annotations["batch"].to_dict() == {"x": "1", "y": "2"}
     for name in ("Entrez_Gene_Id", "batch", "A#2", "55", "1-Mar", "Total"):
         assert repr(name) in " ".join(source.notes)
+
+
+def test_a_column_that_starts_with_text_alone_is_listed(saved):
+    source = read_source(saved("gene,liver,x,y\nA,oops,1,2\n" + "B,,1,2\n" * 400 + "C,1,1,2\n" * 9))
+    assert "Set aside columns of annotation: 'liver'." in source.notes
 
 
 def test_a_column_of_ids_under_an_unknown_name_is_no_sample(saved):

@@ -95,6 +95,56 @@ def test_samples_are_kept_whatever_their_names(saved, kind, names):
 
 
 @pytest.mark.parametrize(
+    "names",
+    [
+        "Total nucleus cytosol membrane polysome monosome",
+        "mean_1 mean_2 mean_3 ctl_1 ctl_2 ctl_3",
+        "wt_1 wt_2 wt_3 STAT_KO_1 STAT_KO_2 STAT_KO_3",
+        "start day1 day2 day3 day7 end",
+        "median_eminence cortex pons pituitary peptide MAX",
+    ],
+)
+@pytest.mark.parametrize("kind", ["counts", "TPM", "logs"])
+def test_values_speak_for_a_sample_that_is_named_like_a_summary(saved, kind, names):
+    frame = KINDS[kind].set_axis(names.split(), axis=1)
+    assert is_read_as(saved(frame), frame)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["Mean", "Median", "Max", "Sum"])
+def test_a_true_summary_is_no_sample(saved, kind, name):
+    frame = KINDS[kind]
+    assert is_read_as(saved(frame.assign(**{name: frame.agg(name.lower(), axis=1)})), frame)
+
+
+@pytest.mark.parametrize("kind", ["counts", "TPM", "logs"])
+def test_means_and_scores_of_unknown_names_are_no_samples(saved, kind):
+    frame = KINDS[kind]
+    means = {group: frame.filter(like=group).mean(axis=1) for group in ("wt", "ko")}
+    for extra in (means, {"All": frame.sum(axis=1)}, {"tau": SHARE, "entropy": 2 * SHARE}):
+        assert is_read_as(saved(frame.assign(**extra)), frame)
+
+
+def test_a_control_that_the_genes_were_chosen_to_differ_from_is_kept(saved):
+    frame = KINDS["logs"].assign(Control=KINDS["logs"]["wt_1"].to_numpy()[::-1])
+    assert is_read_as(saved(frame), frame)
+
+
+def test_a_sample_of_counts_among_fractions_is_kept(saved):
+    frame = KINDS["TPM"].set_axis(UNALIKE, axis=1).assign(liver=COUNTS["wt_1"] * 20)
+    assert is_read_as(saved(frame), frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"), [("Unit", "-"), ("Units", ""), ("", "pg/mL"), ("Concentration", "-")]
+)
+def test_a_row_of_units_is_no_sample(saved, name, unit):
+    frame = KINDS["TPM"]
+    path = saved(pd.concat([pd.Series(unit, IDS, name=name), frame], axis=1).T)
+    assert is_read_as(path, frame, samples_in_rows=True)
+
+
+@pytest.mark.parametrize(
     ("kind", "odd"),
     [
         ("counts", RNG.binomial(COUNTS["wt_1"], 0.02)),
@@ -122,6 +172,7 @@ def test_an_odd_sample_is_still_a_sample(saved, kind, odd):
         ("{}", "{}_length"),
         ("{}", "log2({})"),
         ("tpm.{}", "rpkm.{}"),
+        ("FPKM.{}", "cov.{}"),
         ("{}.AVG_Signal", "{}.Detection Pval"),
         ("{} MaxLFQ Intensity", "{} Spectral Count"),
         ("Abundance: {}", "Abundances Count: {}"),
@@ -194,16 +245,19 @@ def test_the_measures_of_one_sample_are_not_a_matrix(saved, names):
         read_matrix(saved(KINDS["TPM"].iloc[:, : len(names)].set_axis(names, axis=1)))
 
 
-def test_statistics_alone_are_not_a_matrix(saved):
-    names = ["baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj"]
+@pytest.mark.parametrize("last", [["pvalue", "padj"], ["CI.L", "CI.R"]])
+def test_statistics_alone_are_not_a_matrix(saved, last):
+    names = ["baseMean", "log2FoldChange", "lfcSE", "stat", *last]
     with pytest.raises(InputError, match=r"none of the columns .*'baseMean'"):
         read_matrix(saved(KINDS["TPM"].set_axis(names, axis=1)))
 
 
 @pytest.mark.parametrize("measures", [["value"], ["count", "tpm"], ["foo", "bar", "baz"]])
 @pytest.mark.parametrize("order", ["gene_id", "library"])
-def test_a_long_table_is_not_a_matrix(saved, measures, order):
-    long = COUNTS.reset_index().melt("gene_id", var_name="library", value_name="x")
+@pytest.mark.parametrize("names", [NUMBERED, range(101, 107)])
+def test_a_long_table_is_not_a_matrix(saved, measures, order, names):
+    wide = COUNTS.set_axis(names, axis=1)
+    long = wide.reset_index().melt("gene_id", var_name="library", value_name="x")
     long = long.assign(**dict.fromkeys(measures, long.pop("x"))).sort_values(order)
     with pytest.raises(InputError, match=r"long table.*pivot"):
         read_matrix(saved(long, index=False))

@@ -1,5 +1,6 @@
 """Small invented files in the layouts that people's programs write."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,8 +24,7 @@ SIX = [f"{group}_{number}" for group in ("ctl", "trt") for number in (1, 2, 3)]
         ("limma_with_values.csv", "{}", 60, ["'t'", "'B'", "AveExpr"]),
         ("contrast_stats_with_counts.tsv", "{}", 60, ["trt_vs_ctl_padj"]),
         ("stray_cell.xlsx", "{}", 12, ["column 9"]),
-        ("vendor_gene_count.xls", "{}", 60, ["gene_chr"]),
-        ("vendor_gene_count.tsv", "{}", 60, ["gene_chr", "gene_start"]),
+        ("vendor_gene_count.xls", "{}", 60, ["gene_chr", "gene_start"]),
         ("maxquant_proteinGroups.txt", "LFQ intensity {}", 60, ["'Intensity ctl_1'", "Score"]),
         ("diann_paths.tsv", "D:\\runs\\{}.raw", 60, ["Genes"]),
         ("count_folder", "{}", 12, ["6 files"]),
@@ -50,10 +50,13 @@ def test_values_come_from_the_right_columns(name, shape, first):
     assert (matrix.shape, matrix.iloc[0, 0]) == (shape, first)
 
 
-@pytest.mark.parametrize("name", ["tenx_matrix.h5", "tenx_shared_features"])
-def test_other_forms_of_10x(name):
-    assert read_matrix(FILES / name).equals(read_matrix(FILES / "tenx_symbols"))
-    assert read_source(FILES / name).data.shape == (24, 200)
+def test_other_forms_of_10x(tmp_path):
+    prefixes = {"features.tsv": "GSE9_", "barcodes.tsv": "GSM1_x-", "matrix.mtx": "GSM1_x-"}
+    for name, prefix in prefixes.items():
+        shutil.copy(FILES / "tenx_symbols" / name, tmp_path / (prefix + name))
+    for path in (FILES / "tenx_matrix.h5", tmp_path):
+        assert read_matrix(path).equals(read_matrix(FILES / "tenx_symbols"))
+        assert read_source(path).data.shape == (24, 200)
 
 
 @pytest.mark.parametrize(

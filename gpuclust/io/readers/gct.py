@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 
 from gpuclust.errors import InputError
+from gpuclust.io.readers.layout.columns import Wanted
 from gpuclust.io.readers.layout.rows import declared_layout
 from gpuclust.io.readers.table import Table, read_table, take_head
 from gpuclust.io.readers.text import Row
 
 
-def read_gct(rows: Iterator[Row], decimal: str | None = None) -> Table:
+def read_gct(rows: Iterator[Row], wanted: Wanted) -> Table:
     """A GCT file's table, checked against the sizes on its second line."""
     version, sizes = next(rows).cells[0], next(rows, Row(2, "")).text.split()
     expected = 2 if version == "#1.2" else 4
@@ -22,7 +23,7 @@ def read_gct(rows: Iterator[Row], decimal: str | None = None) -> Table:
     if len(head) < annotation_rows + 2:
         raise InputError("this GCT file ends before its values begin; it may be cut short")
     layout = declared_layout(head, other_columns, annotation_rows)
-    table = read_table(head, rows, layout, decimal=decimal)
+    table = read_table(head, rows, layout, wanted)
     if table.values.shape != (genes, samples):
         raise InputError(
             f"line 2 promises {genes:,} genes and {samples:,} samples, but the table has "

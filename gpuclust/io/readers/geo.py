@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gpuclust.errors import InputError
+from gpuclust.io.readers.layout.columns import Wanted
 from gpuclust.io.readers.layout.rows import declared_layout
 from gpuclust.io.readers.table import Table, read_table, take_head
 from gpuclust.io.readers.text import Row
@@ -49,7 +50,7 @@ def read_geo(rows: Iterator[Row]) -> Table:
             f"for RNA-seq; download the series' supplementary file{file} and give that as the "
             "matrix, with this file as --labels"
         )
-    table = read_table(head, table_rows, declared_layout(head, 0, 0), decimal=None)
+    table = read_table(head, table_rows, declared_layout(head, 0, 0), Wanted())
     if about.pop("geo_accession", table.columns)[: len(table.columns)] != table.columns:
         raise InputError("the table's samples are not those that it describes; download it again")
     count = len(table.columns)

@@ -14,12 +14,12 @@ _ABOUT_GENES = re.compile(
     r"|(gene)?(description|desc|title|type|biotype|function|annotation)|alias(es)?|notes?|comments?"
     r"|chr|chrom|chromosome(name)?|seqnames?|strand|position|coordinate|mapinfo|cytoband"
     r"|(gene|tx|chrom)(start|end)(bp)?|(start|end)position|gccontent|gcpercent|percentgc"
-    r"|basemean|aveexpr|log2?(fc|foldchange|cpm)|foldchange|lfcse|stat|(adj)?pval(ue)?|padj|fdr"
-    r"|qval(ue)?|rank|[lu]?lo[dq]|missing(data)?freq(uency)?"
+    r"|aveexpr|logcpm|rank|[lu]?lo[dq]|missing(data)?freq(uency)?"
 )
 _ABOUT_SAMPLES = re.compile(
     r"e(weight|order)|class|group|batch|label|cluster|stage|grade|age|sex|gender|subtype|diagnosis"
     r"|condition|treatment|tissue|celltype|phenotype|genotype|replicate|timepoint|outcome|response"
+    r"|bmi|weight|purity|units?"
 )
 _SUMMARY = re.compile(
     r"(grand|row|col|column)?(totals?|sums?|means?|averages?|avg|medians?)(counts?|reads)?"

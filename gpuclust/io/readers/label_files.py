@@ -12,6 +12,7 @@ from gpuclust.errors import InputError
 from gpuclust.io.readers import headings
 from gpuclust.io.readers.gct import read_gct
 from gpuclust.io.readers.geo import read_metadata
+from gpuclust.io.readers.layout.columns import Wanted
 from gpuclust.io.readers.matrices import format_by_name, open_rows
 from gpuclust.io.readers.single_cell import read_h5ad
 from gpuclust.io.readers.table import annotation_frame
@@ -50,7 +51,7 @@ def read_labels(
                 about = read_metadata(opened.rows)[0]
                 return _frame(about, about.pop("geo_accession", []))
             if opened.format.startswith("GCT"):
-                table = read_gct(opened.rows)
+                table = read_gct(opened.rows, Wanted())
                 return _frame(table.about_columns, table.columns)
             rows = list(opened.rows)
             if rows and rows[0].text.strip().lower() == "#numeric":

@@ -23,7 +23,7 @@ from gpuclust.io.readers.layout.names import matching
 from gpuclust.io.readers.layout.rows import find_layout, with_header
 from gpuclust.io.readers.parquet import frame_rows, parquet_frame, read_parquet
 from gpuclust.io.readers.single_cell import read_10x, read_h5ad
-from gpuclust.io.readers.table import Table, read_table, take_head
+from gpuclust.io.readers.table import read_table, take_head
 from gpuclust.io.readers.text import SEPARATORS, FilePath, Row, delimited_rows, open_text, reading
 from gpuclust.io.readers.tidy import tidy
 from gpuclust.io.readers.workbook import sheet_rows
@@ -157,11 +157,11 @@ def read_source(
     for name, value in {"samples": samples, "gene_column": gene_column}.items():
         if not isinstance(value, str | None):
             raise InputError(f"{name} must be one string, not {value!r}")
-    wanted = Wanted(samples_in_rows, samples, gene_column)
+    wanted = Wanted(samples_in_rows, samples, gene_column, sheet, decimal, encoding)
 
     def read_one(file: Path, column: str | None) -> Matrix:
-        one = Wanted(False, column, gene_column)
-        return _read_file(file, one, sheet, decimal, encoding, alone=True).data
+        one = replace(wanted, samples_in_rows=False, samples=column)
+        return _read_file(file, one, alone=True).data
 
     with reading(path) as file, running():
         kind = format_by_name(file)
@@ -171,32 +171,27 @@ def read_source(
             return Source(_from_anndata(read_h5ad(file), wanted, layer), kind)
         if kind == "folder":
             return Source(read_folder(file, samples, read_one), "one file for each sample")
-        return _read_file(file, wanted, sheet, decimal, encoding)
+        return _read_file(file, wanted)
 
 
-def _read_file(
-    file: Path,
-    wanted: Wanted,
-    sheet: str | None,
-    decimal: str | None,
-    encoding: str,
-    alone: bool = False,
-) -> Source:
+def _read_file(file: Path, wanted: Wanted, alone: bool = False) -> Source:
     kind, upright = format_by_name(file), replace(wanted, samples_in_rows=False)
     if kind == "10x":
         return Source(tidy(read_10x(file), upright, declared=True), kind)
     if kind == "Parquet":
         return Source(tidy(read_parquet(file, wanted), wanted, alone=alone), kind)
-    with open_rows(file, sheet, encoding) as opened:
+    with open_rows(file, wanted.sheet, wanted.encoding) as opened:
         if opened.format == "CLS":
             raise InputError("this is a CLS file of classes, not a matrix; give it as --labels")
         if opened.format == "GEO series matrix":
             return Source(tidy(read_geo(opened.rows), upright, declared=True), opened.format)
         if opened.format.startswith("GCT"):
-            table = read_gct(opened.rows, decimal)
+            table = read_gct(opened.rows, wanted)
             return Source(tidy(table, wanted, declared=True, alone=alone), opened.format)
-        table = _read_free_table(opened, wanted, decimal)
-        return Source(tidy(table, wanted, alone=alone), _dialect(table) or opened.format)
+        head = with_header(take_head(opened.rows))
+        table = read_table(head, opened.rows, find_layout(head, wanted), wanted, opened.separator)
+        table = replace(table, notes=[*opened.notes, *table.notes])
+        return Source(tidy(table, wanted, alone=alone), opened.format)
 
 
 def _from_anndata(data: Any, wanted: Wanted, layer: str | None) -> Matrix:
@@ -252,28 +247,3 @@ def open_rows(path: Path, sheet: str | None, encoding: str) -> Iterator[Opened]:
                     "this is GEO's SOFT format; download the series matrix file instead"
                 )
             yield Opened(kind, chain(first, rows), separator)
-
-
-def _read_free_table(opened: Opened, wanted: Wanted, decimal: str | None) -> Table:
-    head = with_header(take_head(opened.rows))
-    table = read_table(
-        head,
-        opened.rows,
-        find_layout(head, wanted),
-        separator=opened.separator,
-        decimal=decimal,
-        samples_in_rows=bool(wanted.samples_in_rows),
-    )
-    return replace(table, notes=[*opened.notes, *table.notes])
-
-
-def _dialect(table: Table) -> str | None:
-    """The program that wrote a free table, where its columns give it away."""
-    marks = {
-        "CDT": {"GID"},
-        "PCL": {"GWEIGHT"},
-        "featureCounts": {"Geneid", "Length"},
-        "cBioPortal": {"Hugo_Symbol"},
-    }
-    columns = {table.corner, *table.about_rows}
-    return next((name for name, needed in marks.items() if needed <= columns), None)

@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 from gpuclust.errors import InputError
 from gpuclust.io.readers.cells import (
     NUMBER,
-    TEXT,
     NotANumber,
     NumberStyle,
     cell_kinds,
     number_style,
     to_numbers,
 )
+from gpuclust.io.readers.layout.columns import Wanted
 from gpuclust.io.readers.layout.names import CHOOSE
 from gpuclust.io.readers.layout.rows import Layout, is_widespread
 from gpuclust.io.readers.text import Row
@@ -47,7 +47,7 @@ class Table:
     corner: str = ""
     notes: list[str] = field(default_factory=list)
     lines: list[int] | None = None
-    doubtful: frozenset[str] = frozenset()
+    doubts: dict[str, bool] = field(default_factory=dict)
 
 
 class _Word(NamedTuple):
@@ -73,18 +73,12 @@ def take_head(rows: Iterator[Row], at_least: int = 12) -> list[Row]:
 
 
 def read_table(
-    head: list[Row],
-    rest: Iterable[Row],
-    layout: Layout,
-    *,
-    separator: str = "\t",
-    decimal: str | None = None,
-    samples_in_rows: bool = False,
+    head: list[Row], rest: Iterable[Row], layout: Layout, wanted: Wanted, separator: str = "\t"
 ) -> Table:
     """Convert every row below the header, refusing the first cell that is not a number."""
-    reader = _Reader(layout, samples_in_rows)
+    reader = _Reader(layout, bool(wanted.samples_in_rows))
     body = head[layout.body :]
-    style = reader.style([row for row in body if not row.is_comment], separator, decimal)
+    style = reader.style([row for row in body if not row.is_comment], separator, wanted.decimal)
     numbers = bytearray()  # grows in place, so the matrix is never held twice
     words: dict[int, list[str]] = {column: [] for column in reader.text_columns}
     lines, skipped, gaps = [], [], []
@@ -103,14 +97,6 @@ def read_table(
             raise InputError(
                 f"the table needs more than the {machine.format_size(allowed)} of memory allowed; "
                 "allow more, or give fewer genes or samples"
-            )
-    for column in layout.guessed_columns:
-        kinds = cell_kinds(words[column])
-        if (kinds == NUMBER).sum() > (kinds == TEXT).sum():
-            at = int((kinds == TEXT).argmax())
-            raise InputError(
-                f"line {lines[at]}: column {layout.names[column]!r} holds numbers further down, "
-                f"but here {words[column][at][:40]!r}; correct it, or remove the column"
             )
     values = np.frombuffer(numbers).reshape(len(lines), len(layout.value_columns))
     notes = ["Read commas as decimal marks."] if style.decimal == "," else []
@@ -149,7 +135,7 @@ def assemble(
         corner="" if layout.id_column is None else names[layout.id_column],
         notes=layout.notes + notes,
         lines=lines,
-        doubtful=layout.doubtful,
+        doubts=layout.doubts,
     )
 
 

@@ -130,7 +130,7 @@ def _rows(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[Row]:
             text = _unquoted(number, text, separator, lines)
         elif separator != "\t":
             text = text.replace(separator, "\t")
-        if text and not text.isspace() and not text.startswith("```"):
+        if text and not text.isspace():
             yield Row(number, text)
 
 

@@ -49,18 +49,19 @@ def tidy(table: Table, wanted: Wanted, *, declared: bool = False, alone: bool = 
         table = replace(table, notes=[*table.notes, note])
     if in_rows:
         table = _named(_transposed(_name_blank_rows(table)), wanted.gene_column)
+        # A row of units is empty too, but a sample that was not measured has a number in its name.
+        empty = np.flatnonzero(np.isnan(table.values).all(axis=0))
+        wordy = [at for at in empty.tolist() if not re.search(r"\d", table.columns[at])]
+        table = _without_columns(table, wordy, "for having no values")
     if (in_rows and not declared) or (wanted.samples is not None and declared):
         choice = choose_samples(table.columns, range(len(table.columns)), wanted.samples)
-        doubtful = frozenset(table.columns[at] for at in choice.doubtful)
         aside = sorted(set(range(len(table.columns))) - set(choice.samples))
         why = "by their names, which are not those of the samples"
-        table = _without_columns(replace(table, doubtful=doubtful), aside, why)
+        table = _without_columns(replace(table, doubts=choice.doubts), aside, why)
     if dense:
         table = _without_summaries(table)
-    if dense and wanted.samples is None and _ends_in_sum(table.values.T):
-        table = _without_columns(table, [-1], "as the sum of the samples before it")
     if not declared and wanted.samples is None:
-        unlike = unlike_samples(table.values, table.columns, table.doubtful)
+        unlike = unlike_samples(table.values, table.columns, table.doubts)
         why = "as unlike the samples in name and in values; --samples overrides this"
         table = _without_columns(table, unlike, why)
     table = _name_blank_rows(table)
@@ -97,6 +98,8 @@ def _refuse_long(table: Table) -> None:
     if len(table.columns) > 20 or any(has_kin(table.columns)):
         return
     columns = {table.corner: table.rows} | table.about_rows
+    if 2 * len(set(table.rows)) <= len(table.rows):  # the samples may have numbers for names
+        columns |= {table.columns[0]: table.values[:, 0].astype(str).tolist()}
     titled = len(table.columns) == 1 and any(map(headings.names_samples, columns))
     if (titled and len(set(table.rows)) < len(table.rows)) or is_long(columns):
         raise InputError(
@@ -167,14 +170,11 @@ def _without_summaries(table: Table) -> Table:
 
 def _ends_in_sum(values: np.ndarray) -> bool:
     """Whether the last row is the sum of the others, under whatever name."""
-    some = values[:, :: max(1, values.shape[1] // 8)]
     with np.errstate(over="ignore", invalid="ignore"):
-        if len(some) < 4 or not np.allclose(np.nansum(some[:-1], axis=0), some[-1], rtol=1e-3):
-            return False
-        total = np.nansum(values[:-1], axis=0)
-        parts = np.count_nonzero(values[:-1].any(axis=1))
-        exact = np.allclose(total, values[-1], rtol=1e-3)
-        return bool(exact and parts > 2 and np.count_nonzero(total) > 2)
+        some = values[:, :: max(1, values.shape[1] // 8)]
+        total, parts = np.nansum(some[:-1], axis=0), np.count_nonzero(some[:-1].any(axis=1))
+        exact = np.allclose(total, some[-1], rtol=1e-3)
+        return bool(exact and min(parts, np.count_nonzero(total)) > 2)
 
 
 def _without(table: Table, rows: list[int]) -> Table:

@@ -67,7 +67,7 @@ def multiscale_bootstrap(
         fitted = fit_scales(counts.T / replicates, np.array(plan.actual_sizes) / genes, replicates)
         return BootstrapResult(
             run=run.noting(scales=list(scales), replicates=replicates),
-            samples=pd.DataFrame({"sample": cohort.names.to_numpy()}),
+            samples=cohort.membership(np.zeros(len(tree) + 1, int)).drop(columns="cluster"),
             tree=tree_table(tree).join(fitted),
         )
 

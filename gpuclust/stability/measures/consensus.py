@@ -83,7 +83,8 @@ def consensus_clustering(
             advice = "were never drawn together, and have a consensus of 0; use more replicates."
             run = run.noting(findings=[f"{never:,} pairs {advice}"])
         run = run.noting(max_k=ks[-1], resample=resample, fraction=fraction, replicates=replicates)
-        return ConsensusResult(run=run, **_tables(cohort.names, ks, counts))
+        names = cohort.membership(np.zeros(samples, int)).drop(columns="cluster")
+        return ConsensusResult(run=run, **_tables(names, ks, counts))
 
 
 def _resample_samples(
@@ -102,11 +103,10 @@ def _cluster_resample(
     return cluster(data, subsample(rng, np.arange(cluster.samples_in(data)), size))
 
 
-def _tables(names: pd.Index, ks: range, counts: np.ndarray) -> dict[str, Any]:
+def _tables(names: pd.DataFrame, ks: range, counts: np.ndarray) -> dict[str, Any]:
     """From how often each pair was drawn (the first row) and was together at each k."""
     matrices = np.empty((len(ks), len(names), len(names)), np.float32)
-    membership: dict[str, Any] = {"sample": names.to_numpy()}
-    pac, shares = [], []
+    membership, pac, shares = {}, [], []
     for matrix, k, together in zip(matrices, ks, counts[1:], strict=True):
         consensus = together / np.maximum(counts[0], 1)
         ambiguous = (consensus > AMBIGUOUS[0]) & (consensus < AMBIGUOUS[1])
@@ -122,7 +122,7 @@ def _tables(names: pd.Index, ks: range, counts: np.ndarray) -> dict[str, Any]:
         "share": np.concatenate(shares),
     }
     return {
-        "membership": pd.DataFrame(membership),
+        "membership": names.assign(**membership),
         "matrices": matrices,
         "pac": pd.DataFrame(pac, columns=["k", "pac", "area"]),
         "cdf": pd.DataFrame(cdf),

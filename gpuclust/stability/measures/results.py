@@ -22,6 +22,7 @@ class ConsensusResult(Result):
     ----------
     membership
         ``sample``, and for each k a column ``k2``, ``k3``, ... with the consensus clusters.
+        Genes that have symbols add ``symbol``.
     matrices
         Shape (number of k, samples, samples): how often two samples share a cluster, among the
         resamples that hold both.
@@ -61,7 +62,7 @@ class BootstrapResult(Result):
     Attributes
     ----------
     samples
-        ``sample``: the leaves.
+        ``sample``: the leaves. Genes that have symbols add ``symbol``.
     tree
         One row a merge: SciPy's ``left``, ``right``, ``height`` and ``size``, then ``au``, ``bp``
         and their standard errors ``au_se`` and ``bp_se``.

@@ -22,6 +22,9 @@ class Wanted:
     samples_in_rows: bool | None = None
     samples: str | None = None
     gene_column: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
 
 
 class Columns:
@@ -32,8 +35,6 @@ class Columns:
     ids : int or None
         The first column that may name the rows.
     values, annotations : list of int
-    guessed : list of int
-        The annotations that only their first cells gave away, and not their names.
     choice : Choice
     """
 
@@ -50,21 +51,16 @@ class Columns:
         naming = wanted.gene_column and wanted.gene_column.lower()
         rest = used if self._holds_values(used[0]) else used[1:]
         rest = [column for column in rest if names[column].lower() != naming]
-        wordy = {column for column in rest if self._is_text(column)}
-        rest = [column for column in rest if column not in wordy]
+        rest = [column for column in rest if not self._is_text(column)]
         if wanted.samples_in_rows:
             self.choice = Choice([c for c in rest if not _describes_samples(names[c])])
         else:
             self.choice = choose_samples(names, rest, wanted.samples)
-        mixed = {c for c in self.choice.doubtful if self.texts[c] > 1 and not self._has_kin(c)}
+        doubtful = [column for column in rest if names[column] in self.choice.doubts]
+        mixed = {c for c in doubtful if self.texts[c] > 1 and not self._has_kin(c)}
         self.values = [column for column in self.choice.samples if column not in mixed]
         self.ids = self._id_column(sorted(set(used) - set(self.values)))
         self.annotations = sorted(set(range(len(names))) - {self.ids, *self.values})
-        self.guessed = [
-            column
-            for column in sorted(wordy - {self.ids})
-            if wanted.samples is None and column in choose_samples(names, [column], None).samples
-        ]
 
     def _is_spacer(self, column: int) -> bool:
         """Whether a column without a name is empty but for stray cells, or all the same."""

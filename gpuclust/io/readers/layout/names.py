@@ -29,7 +29,7 @@ _MEASURES = (
     r"[fr]pkm|[cr]pm|per million( mi rna)?|i ?baq|scaled estimate|normali[sz]ed|vst|rlog"
     r"|log2|log10|z ?scores?",
     r"stranded (first|second)|peptides?|psms?|coverage|(un)?methylated|lengths?",
-    r"log ?(2|10)? ?(fc|ratio)|(log ?2? ?)?fold ?change|lfc|difference",
+    r"log ?(2|10)? ?(fc|ratio)|(log ?2? ?)?fold ?changes?|lfc|difference",
     r"(base ?)?mean|average|ave|avg(?! signal| beta)|median|grouped",
     r"(adj ?)?[pq] ?val(ue)?s?|p ?adj(ust(ed)?)?|fdr|lfc ?se|stat(istic)?|std ?(dev|err)|stdev"
     r"|detection|log(10)? p|n ?beads|conf (lo|hi)|ci (lower|upper) bound",
@@ -47,11 +47,12 @@ _FACT = re.compile(
 )
 _SPREAD = re.compile(r"\b(sd|se|sem|cv)\b")
 _NUMBERING = re.compile(r"\d+|(?<=[ _.-])[A-Za-z]$")
+_REPLICATE = re.compile(r"(r|rep|replicate)? ?(\d+|[a-z])")
 _PERHAPS_FACT = re.compile(
-    r"\b(start|end|score|weight|size|gc|rank|number|sd|se|sem|cv|ratio)\b|^t$"
+    r"\b(start|end|stop|score|weight|size|gc|rank|number|sd|se|sem|cv|ratio)\b|^(t|pos)$"
 )
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
-_PLACE = {"chr", "chrom", "pos", "start", "end", "stop"}
+_PERHAPS_SAMPLE = re.compile(r"mean|average|ave|avg|median|total|sum|max|min|stat|lfc|peptide")
 
 
 class Heading(NamedTuple):
@@ -65,10 +66,14 @@ class Heading(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
-    """The positions of the samples, and of those among them that their values must confirm."""
+    """The positions of the samples, and by name the doubts that their values must settle.
+
+    A doubt is True if the column goes unless it proves a sample, and False if it stays unless it
+    proves otherwise.
+    """
 
     samples: list[int]
-    doubtful: set[int] = field(default_factory=set)
+    doubts: dict[str, bool] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -80,9 +85,9 @@ def choose_samples(names: Sequence[str], among: Sequence[int], pattern: str | No
     if pattern is not None:
         found = [among[at] for at in matching([names[at] for at in among], pattern)]
         return Choice([at for at in found if _heading(names[at]).sample] or found)
-    parsed = {at: _heading(names[at]) for at in among}
-    for at in _facts(names, parsed):
-        del parsed[at]
+    every = {at: _heading(names[at]) for at in among}
+    facts = _facts(names, every)
+    parsed = {at: heading for at, heading in every.items() if at not in facts}
     families: dict[str, list[int]] = defaultdict(list)
     for at, heading in parsed.items():
         if heading.sample or not heading.measure:
@@ -108,16 +113,25 @@ def choose_samples(names: Sequence[str], among: Sequence[int], pattern: str | No
             raise InputError(several_measures([names[family[0]] for family in ranked[:2]]))
 
     samples = {parsed[at].sample for at in best}
-    seconds = [at for at in set(measured) - set(best) if _mentions(parsed[at].sample, samples)]
+    # cov.liver is a measure of FPKM.liver's sample, but DMSO_rep1 is not one of TPM_rep1's.
+    named = set() if best is plain else {s for s in samples if not _REPLICATE.fullmatch(s)}
+    seconds = {at for at in set(measured) - set(best) if _mentions(parsed[at].sample, samples)}
+    seconds |= {at for at in set(plain) - set(best) if _mentions(parsed[at].sample, named)}
     others = {*plain, *measured} - {*best, *seconds}
     doubtful = others | _lone(names, [a for a in plain if _PERHAPS_FACT.search(parsed[a].sample)])
+    kept = {*best, *others}
+    bare = [at for at, heading in every.items() if heading.rank >= 0 and at not in kept]
+    if len(kept) < 3 <= len(bare) and not seconds:  # two among a test's statistics are two more
+        return Choice([at for at in bare if every[at].rank < _MINOR][:1])
+    suspects = {at for at, h in every.items() if _PERHAPS_SAMPLE.fullmatch(h.measure or h.words)}
+    doubts = {names[at]: at not in kept for at in doubtful | (suspects - kept)}
     notes = []
     if seconds:
         notes.append(
             f"The table has several measures of each sample. Took the "
             f"{counted(len(best), 'column')} like {names[best[0]]!r}; --samples chooses others."
         )
-    return Choice(sorted({*best, *others}), doubtful, notes)
+    return Choice(sorted(kept | suspects), doubts, notes)
 
 
 def matching(names: Sequence[str], pattern: str) -> list[int]:
@@ -172,8 +186,6 @@ def _facts(names: Sequence[str], parsed: dict[int, Heading]) -> set[int]:
     ending = _lone(names, [at for at in parsed if _FACT.search(parsed[at].words)])
     if parsed.keys() - known - ending:
         known |= ending
-    if len(_PLACE & {name.lower() for name in names}) > 1:  # alone, "start" may be a time point
-        known |= {at for at in parsed if names[at].lower() in _PLACE}
     tests = {at for at, heading in parsed.items() if heading.rank >= _DERIVED}
     if tests:
         known |= _lone(names, [at for at in parsed if _SPREAD.search(parsed[at].words)])

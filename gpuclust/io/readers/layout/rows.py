@@ -30,8 +30,7 @@ class Layout:
     body: int
     annotation_rows: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    guessed_columns: list[int] = field(default_factory=list)
-    doubtful: frozenset[str] = frozenset()
+    doubts: dict[str, bool] = field(default_factory=dict)
 
 
 def declared_layout(head: list[Row], other_columns: int, annotation_rows: int) -> Layout:
@@ -109,6 +108,8 @@ def find_layout(head: list[Row], wanted: Wanted, header_first: bool = False) -> 
         tier for tier in tiers if len({tier[c] for c in columns.values}) == len(columns.values)
     )
     of_samples, names = next(distinct, names), in_full
+    doubts = columns.choice.doubts
+    doubts = {of_samples[c]: doubts[name] for c, name in enumerate(in_full) if name in doubts}
     for column in columns.values:
         names[column] = of_samples[column]
     for column in columns.annotations:
@@ -123,18 +124,8 @@ def find_layout(head: list[Row], wanted: Wanted, header_first: bool = False) -> 
         notes.append(f"Skipped {counted(skipped, 'line')} above the header.")
     if annotation_rows:
         notes.append(f"Set aside rows of annotation: {listed(list(annotation_rows))}.")
-    values = np.array(columns.values, int)
-    return Layout(
-        names,
-        columns.ids,
-        values,
-        columns.annotations,
-        body,
-        annotation_rows,
-        notes,
-        columns.guessed,
-        frozenset(names[column] for column in columns.choice.doubtful),
-    )
+    values, others = np.array(columns.values, int), columns.annotations
+    return Layout(names, columns.ids, values, others, body, annotation_rows, notes, doubts)
 
 
 def _mark_missing_word(grid: np.ndarray, kinds: np.ndarray, rows: np.ndarray) -> None:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from gpuclust.errors import InputError
 from gpuclust.io.readers.layout.names import CHOOSE, has_kin, several_measures
 from gpuclust.phrases import listed
 
-FEWEST_GENES, MOST_GENES, MOST_COLUMNS = 5, 2000, 15
+FEWEST_GENES, FEWEST_TO_CORRELATE, MOST_GENES, MOST_COLUMNS = 5, 10, 2000, 15
 _AFFIXED = (
     re.compile(r"(?P<sample>[^ _.:(-]*+.*?)([ _.:(-]+(?P<affix>\D+))?"),
     re.compile(r"((?P<affix>\D+?)[ _.:-]+)?(?P<sample>.+)"),
@@ -37,48 +38,47 @@ class _Kind(NamedTuple):
         return bool(scale or self.whole != other.whole or (low == 0 and high > 0.2))
 
 
-def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset[str]) -> list[int]:
+def unlike_samples(values: np.ndarray, names: list[str], doubts: Mapping[str, bool]) -> list[int]:
     """The columns of genes x columns that are unlike the samples in both name and values.
 
-    A column that stands between samples, or is numbered like another, is a sample unless its name
-    is `doubtful`. So is one that rises and falls with the others, however shallow it is.
+    A column that stands between samples, or is numbered like another, is a sample unless there are
+    `doubts` about its name. So is one that rises and falls with the others, on whatever scale.
     """
-    if len(values) < FEWEST_GENES or len(names) < 3:
-        return []
+    suspects = [at for at, name in enumerate(names) if doubts.get(name)]
+    if len(values) < FEWEST_GENES or len(names) - len(suspects) < 2 or len(names) < 3:
+        return suspects
     values = values[:: -(-len(values) // MOST_GENES)]
-    kin = has_kin(names)
-    sure = [at for at, name in enumerate(names) if name not in doubtful]
-    sure = sure if len(sure) > 1 else list(range(len(names)))
+    kin, rest = has_kin(names), sorted(set(range(len(names))) - set(suspects))
+    sure = [at for at in rest if names[at] not in doubts]
+    sure = sure if len(sure) > 1 else rest
     core = _some(values, [at for at in sure if kin[at]] or sure)
     if (usual := _kind(core)) is None:
-        return []
+        return suspects
     ranks = _ranks(core)
     level = ranks.sum(axis=1)
     agreement = np.median([_correlation(own, level - own) for own in ranks.T])
+    agreement *= len(values) >= FEWEST_TO_CORRELATE
 
     def is_unlike(at: int) -> bool:
-        kind, trusted = _kind(values[:, [at]]), names[at] not in doubtful
-        if kind is None or (trusted and kin[at]):
-            return False
-        own = _ranks(values[:, [at]])[:, 0]
-        follows = agreement > 0.5 and abs(_correlation(own, level)) > agreement / 2
-        failed = kind.whole == usual.whole and 2 * np.count_nonzero(values[:, at]) < len(values)
+        column, trusted = values[:, at], names[at] not in doubts
+        if (kind := _kind(column[:, None])) is None or (trusted and kin[at]):
+            return at in suspects
+        own = _ranks(column[:, None])[:, 0]
+        follows = agreement > 0.5 and _correlation(own, level) > agreement / 2
+        if at in suspects:
+            return not follows or kind.differs(usual, 1) or _is_bounded(column, values[:, rest])
+        failed = kind.whole == usual.whole and 2 * np.count_nonzero(column) < len(values)
         excess = kind.sizes - usual.sizes
         if trusted and (follows or failed):
-            return bool(kind.whole != usual.whole and np.abs(excess).min() > 1)
+            return _is_total(at, values, names)
         if usual.negative > 0.2:  # a strong response may be all of one sign, and a weak one tiny
             return bool(kind.whole != usual.whole or excess.min() > 1.5)
-        # Ids and lengths may be as large as counts, but they are seldom as small.
-        large = kind.whole and excess.max() > np.log10(3)
-        return kind.differs(usual, 1) or bool(agreement > 0.5 and not follows and large)
+        apart = agreement > 0.5 and not follows and np.abs(excess).max() > np.log10(3)
+        return kind.differs(usual, 1) or bool(apart)
 
-    unlike = {at for at, name in enumerate(names) if name in doubtful and is_unlike(at)}
+    unlike = {at for at, name in enumerate(names) if name in doubts and is_unlike(at)}
     for inwards in (range(len(names)), reversed(range(len(names)))):
-        for at in inwards:
-            if names[at] not in doubtful:
-                if not is_unlike(at):
-                    break
-                unlike.add(at)
+        unlike.update(takewhile(is_unlike, (at for at in inwards if names[at] not in doubts)))
     kept = [at for at in range(len(names)) if at not in unlike]
     if not any(kin) and len(unlike.intersection(sure)) >= len(kept):
         raise InputError(
@@ -87,6 +87,21 @@ def unlike_samples(values: np.ndarray, names: Sequence[str], doubtful: frozenset
         )
     _refuse_two_measures(values, {names[at]: at for at in kept})
     return sorted(unlike)
+
+
+def _is_bounded(column: np.ndarray, samples: np.ndarray) -> bool:
+    """A sample is now the highest and now the lowest, as no mean, sum or maximum is."""
+    beyond = column > np.fmax.reduce(samples, 1), column < np.fmin.reduce(samples, 1)
+    return bool(min(map(np.mean, beyond)) < 0.05 / samples.shape[1])
+
+
+def _is_total(at: int, values: np.ndarray, names: Sequence[str]) -> bool:
+    """Whether it is the sum or mean of the others, or of those named after it, as WT_1 after WT."""
+    others = [other for other in range(len(names)) if other != at]
+    parts = [other for other in others if names[other].startswith(names[at])] or others
+    total = values[:, parts].sum(axis=1)
+    fits = (np.isclose(values[:, at], total / n, rtol=2e-3)[total != 0] for n in (1, len(parts)))
+    return len(parts) > 1 and any(fit.sum() > 0.8 * fit.size for fit in fits)
 
 
 def _refuse_two_measures(values: np.ndarray, columns: dict[str, int]) -> None:
@@ -102,7 +117,7 @@ def _refuse_two_measures(values: np.ndarray, columns: dict[str, int]) -> None:
                 continue
             a, b = (_some(values, [family[s] for s in first]) for family in (first, other))
             one, two, ranks = _kind(a), _kind(b), _ranks(a).T
-            rescaled = min(map(_correlation, ranks, _ranks(b).T)) > 0.9999
+            rescaled = min(map(_correlation, ranks, _ranks(b).T)) > 0.9995
             rescaled &= len(values) >= 50 and _correlation(ranks[0], ranks[1]) < 0.999
             if rescaled or (one and two and one.differs(two, 2)):
                 pair = first[min(first)], other[min(first)]
