@@ -174,6 +174,8 @@ def _attempts(
 ) -> Iterator[Iterator[Match]]:
     """Matches in rounds, the surer kinds first."""
     own = pd.Series(samples.to_numpy(), samples, dtype=object)
+    # A column of a few classes cannot name most of the samples or most of the rows.
+    keys = [k for k in keys if k.main or 4 * len(k.distinct) > min(len(own), len(k.names))]
     yield (_whole(own, key) for key in keys)
     # Ages and row numbers turn up in names by chance, so only ids can be numbers.
     words = [key for key in keys if not _are_numbers(key.distinct)]
@@ -309,7 +311,7 @@ def _ends_with(words: Words, ending: Words) -> bool:
     return not ending or words[-len(ending) :] == ending
 
 
-@lru_cache(maxsize=16)  # the samples are compared with each column of the labels in turn
+@lru_cache(maxsize=8)  # the samples are compared with each column of the labels in turn
 def _sole(names: tuple[str, ...], spelling: Spelling) -> dict[Hashable, str]:
     """Each name by its spelling, unless another is spelled the same."""
     forms = spelling(names)

@@ -35,6 +35,7 @@ EXTRAS = {
     "contrasts": {f"{s}.T{n}vsT0": SHARE for n in (1, 2, 3, 4) for s in ("log2FC", "padj")},
     "group means": {"mean_wt": SHARE, "mean_ko": SHARE, "wt.vs.ko p-value": SHARE},
     "a place": {"Gene chr": ["X", *["1"] * 399], "tx length": WHOLE},
+    "exons": {"Chr": "1", "Start": [*WHOLE[1:], "5;90"], "End": [*WHOLE[1:], "8;99"]},
     "peptides": {"Peptide counts (all)": WHOLE, "Peptide counts (best)": WHOLE, "# PSMs": WHOLE},
 }
 
@@ -81,6 +82,7 @@ def test_other_columns_are_set_aside_and_listed(saved, extra, kind, names):
         ["P1_tum", "P1_norm", "P2_tum", "P2_norm", "P3_tum", "P3_norm"],
         ["P1_ID", "P2_ID", "P3_ID", "P1_IM", "P2_IM", "P3_IM"],
         ["heat_start", "Col_SD", "Col_LD", "WT_total", "WT_polysome", "heat_end"],
+        ["sham_signal", "MI_signal", "sham_old", "MI_old", "sham_young", "MI_young"],
         ["alpha_1", "alpha_2", "beta_1", "beta_2", "delta_1", "delta_2"],
         ["alpha", "beta", "delta", "acinar", "ductal", "stellate"],
         ["a.counts", "b.counts", "c_count", "d_count", "e_reads", "f"],

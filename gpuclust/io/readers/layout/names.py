@@ -34,7 +34,7 @@ _MEASURES = (
     r"(adj ?)?[pq] ?val(ue)?s?|p ?adj(ust(ed)?)?|fdr|lfc ?se|stat(istic)?|std ?(dev|err)|stdev"
     r"|detection|log(10)? p|n ?beads|conf (lo|hi)|ci (lower|upper) bound",
 )
-_MINOR, _DERIVED, _STATISTIC = 5, 6, 8
+_EVERYDAY, _MINOR, _DERIVED, _STATISTIC = 1, 5, 6, 8
 _RANKS = [re.compile(pattern) for pattern in _MEASURES]
 _QUALIFIER = (
     r"(raw|norm|total|unique|razor|spectral|ms|reporter|corrected|scaled|expected|est|read|num"
@@ -113,8 +113,9 @@ def choose_samples(names: Sequence[str], among: Sequence[int], pattern: str | No
             raise InputError(several_measures([names[family[0]] for family in ranked[:2]]))
 
     samples = {parsed[at].sample for at in best}
-    # cov.liver is a measure of FPKM.liver's sample, but DMSO_rep1 is not one of TPM_rep1's.
-    named = set() if best is plain else {s for s in samples if not _REPLICATE.fullmatch(s)}
+    # cov.liver is a measure of FPKM.liver's sample, but DMSO_rep1 is not one of TPM_rep1's,
+    # and an everyday word such as "signal" may be a condition.
+    named = {s for s in samples if not _REPLICATE.fullmatch(s) and parsed[best[0]].rank > _EVERYDAY}
     seconds = {at for at in set(measured) - set(best) if _mentions(parsed[at].sample, samples)}
     seconds |= {at for at in set(plain) - set(best) if _mentions(parsed[at].sample, named)}
     others = {*plain, *measured} - {*best, *seconds}
@@ -186,6 +187,8 @@ def _facts(names: Sequence[str], parsed: dict[int, Heading]) -> set[int]:
     ending = _lone(names, [at for at in parsed if _FACT.search(parsed[at].words)])
     if parsed.keys() - known - ending:
         known |= ending
+    if any(name.lower().lstrip("#").startswith("chr") for name in names):  # or else, time points
+        known |= {at for at in parsed if parsed[at].words in ("start", "end", "stop", "pos")}
     tests = {at for at, heading in parsed.items() if heading.rank >= _DERIVED}
     if tests:
         known |= _lone(names, [at for at in parsed if _SPREAD.search(parsed[at].words)])
