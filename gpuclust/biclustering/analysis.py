@@ -72,7 +72,7 @@ def find_biclusters(
     batch : str, Series, mapping or sequence, optional
         A column of `labels`, or each condition's study. Genes are standardised within each study,
         and each bicluster's studies are listed.
-    layer, samples_in_rows, threads, memory, client, progress, checkpoint
+    adjust, layer, samples_in_rows, threads, memory, client, progress, checkpoint
         As in `cluster_stability`. A search keeps no checkpoint.
 
     Returns

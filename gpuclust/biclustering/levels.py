@@ -41,7 +41,7 @@ class Levels:
 
     def record(self, settings: Settings, seed: int) -> RunInfo:
         """The record of a run on these levels."""
-        used = vars(settings) | {"min_values": self.min_values, "batch": self.prepared.batch_name}
+        used = vars(settings) | {"min_values": self.min_values} | self.prepared.removed
         given = {name: value for name, value in used.items() if value is not None}
         return RunInfo.of(self.prepared, seed, given)
 
@@ -61,6 +61,7 @@ def read_levels(data: Any, settings: Settings, options: Options) -> Levels:
         dtype=np.float32,
         labels=options.get("labels"),
         batch=options.get("batch"),
+        adjust=options.get("adjust"),
         layer=options.get("layer"),
     )
     values = np.empty(prepared.values.shape[::-1], np.float32)

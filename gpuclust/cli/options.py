@@ -6,7 +6,7 @@ library checks the values, too.
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,20 @@ def off(keyword: str) -> dict[str, Any]:
     return {"action": "store_false", "dest": keyword}
 
 
+class OneBatch(Action):
+    """Refuses a second batch, which would otherwise replace the first."""
+
+    def __call__(
+        self, parser: ArgumentParser, given: Namespace, column: Any, flag: str | None = None
+    ) -> None:
+        first = getattr(given, self.dest, None)
+        if first not in (None, column):
+            raise ArgumentError(
+                self, f"it takes one column; to remove both, give --batch {first} --adjust {column}"
+            )
+        setattr(given, self.dest, column)
+
+
 def reading(command: ArgumentParser) -> None:
     command.add_argument(
         "matrix",
@@ -69,7 +83,12 @@ def reading(command: ArgumentParser) -> None:
 def preparation(command: ArgumentParser, scales: str) -> None:
     add = command.add_argument_group("preparation, in this order").add_argument
     add("--transform", metavar="HOW", help="auto, none, log2 or logcpm")
-    add("--batch", metavar="COLUMN", help="remove the effect of this column of the labels")
+    add(
+        "--batch",
+        action=OneBatch,
+        metavar="COLUMN",
+        help="remove the effect of this column of the labels",
+    )
     add(
         "--adjust",
         type=lambda text: [name.strip() for name in text.split(",")],

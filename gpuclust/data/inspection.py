@@ -34,7 +34,7 @@ def inspect_matrix(data: Any, *, labels: Any = None) -> dict[str, Any]:
     """
     with running():
         matrix = as_matrix(data)
-        classes, _, findings = sample_annotations(matrix, labels, None)
+        classes, findings = sample_annotations(matrix, labels)
         seen = survey(matrix)
         steps = list(matrix.notes)
         try:

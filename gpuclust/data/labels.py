@@ -19,10 +19,8 @@ MANY_CLASSES = 20
 FEW_NUMBERS = 10
 
 
-def sample_annotations(
-    matrix: Matrix, labels: Any, batch: Any
-) -> tuple[pd.DataFrame | None, pd.Series | None, list[str]]:
-    """The samples' classes and batches, and what did not match."""
+def sample_annotations(matrix: Matrix, labels: Any) -> tuple[pd.DataFrame | None, list[str]]:
+    """The samples' classes, and what did not match."""
     own = matrix.annotations
     if isinstance(labels, str) and own is not None:
         if labels not in own:
@@ -31,9 +29,6 @@ def sample_annotations(
     if labels is None and own is not None:
         labels = _informative(own)
     table, findings = (None, []) if labels is None else match_labels(labels, matrix.samples)
-    if isinstance(batch, str) and own is not None and batch in own:
-        batch = batch if table is not None and batch in table else own[batch]
-    batches = None if batch is None else find_batches(batch, table, matrix.samples)
     if table is not None:
         findings += _alike_classes(table)
     if table is not None and table.shape[1] > 1:
@@ -43,7 +38,7 @@ def sample_annotations(
                 f"Labels that do not group the samples were left out: {listed(unused)}."
             )
         table = classes
-    return (None if table is None or table.empty else table), batches, findings
+    return (None if table is None or table.empty else table), findings
 
 
 def match_labels(labels: Any, samples: pd.Index) -> tuple[pd.DataFrame, list[str]]:
@@ -119,29 +114,6 @@ def is_measurement(column: pd.Series) -> bool:
     if len(numbers) <= FEW_NUMBERS or repeated or not np.isfinite(numbers).all():
         return False
     return not np.isin(numbers, np.arange(len(numbers) + 1)).all()
-
-
-def find_batches(batch: Any, labels: pd.DataFrame | None, samples: pd.Index) -> pd.Series:
-    """Each sample's batch, from the name of a column of `labels` or from values of its own."""
-    if not isinstance(batch, str):
-        batches = match_labels(batch, samples)[0].iloc[:, 0]
-        batches = batches.rename("batch") if batches.name == "label" else batches
-    elif labels is None:
-        raise InputError(f"batch names the column {batch!r}, but there are no labels; give some")
-    elif batch not in labels:
-        raise InputError(
-            f"batch names the column {batch!r}, but the labels have {listed(labels.columns, 20)}"
-        )
-    else:
-        batches = labels[batch]
-    if batches.hasnans:
-        raise InputError(f"no batch is given for {listed(samples[batches.isna()])}; each needs one")
-    if batches.is_unique:
-        raise InputError(
-            f"every sample has a batch of its own in {batches.name!r}, so removing batch effects "
-            "would remove everything; choose another column"
-        )
-    return batches
 
 
 def _alike_classes(labels: pd.DataFrame) -> list[str]:

@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from gpuclust.data.covariates import find_covariates
 from gpuclust.data.distortions import confounded_batches, find_distortions
 from gpuclust.data.labels import sample_annotations
 from gpuclust.data.matrix import Matrix, as_matrix, check_fits
 from gpuclust.data.robust import scale_robustly
-from gpuclust.data.scaling import centre, gene_spread, remove_batch_effects, standardise
+from gpuclust.data.scaling import centre, gene_spread, standardise
 from gpuclust.data.survey import Survey, survey
 from gpuclust.data.transforms import TransformName, choose_transform
 from gpuclust.errors import InputError
@@ -31,6 +32,7 @@ class DataOptions(Resources, total=False):
     top_genes: TopGenes | None
     labels: Any
     batch: Any
+    adjust: Any
     layer: str | None
     samples_in_rows: bool | None
 
@@ -54,6 +56,8 @@ class Prepared:
     labels : DataFrame or None
         The classes of each sample, as text; NaN where unknown.
     batches : Series or None
+    adjusted : tuple of str
+        The covariates that were regressed out.
     transform : str
         The transform that was applied; never "auto".
     steps, findings : tuple of str
@@ -72,6 +76,7 @@ class Prepared:
     symbols: pd.Series | None
     labels: pd.DataFrame | None
     batches: pd.Series | None
+    adjusted: tuple[str, ...]
     transform: str
     steps: tuple[str, ...]
     findings: tuple[str, ...]
@@ -79,9 +84,10 @@ class Prepared:
     shape: tuple[int, int]
 
     @property
-    def batch_name(self) -> Any:
-        """The title of the `batches`, if there are any."""
-        return None if self.batches is None else self.batches.name
+    def removed(self) -> dict[str, Any]:
+        """The names of the batches and covariates, as the options that a run records."""
+        batch = None if self.batches is None else self.batches.name
+        return {"batch": batch} | ({"adjust": list(self.adjusted)} if self.adjusted else {})
 
 
 @checked
@@ -93,6 +99,7 @@ def prepare(
     scale: Scale = "none",
     labels: Any = None,
     batch: Any = None,
+    adjust: Any = None,
     batch_scale: bool = False,
     layer: str | None = None,
     samples_in_rows: bool | None = None,
@@ -119,6 +126,8 @@ def prepare(
         What is known about the samples. For an AnnData, `obs` or the name of one of its columns.
     batch : str, Series, mapping or sequence, optional
         A column of `labels`, or each sample's batch. Each gene gets the same mean in every batch.
+    adjust : str, list of str, Series or DataFrame, optional
+        Columns of `labels`, or the covariates themselves, to be regressed out of each gene.
     batch_scale : bool
         Give each gene the same standard deviation in every batch too.
     layer : str, optional
@@ -133,31 +142,25 @@ def prepare(
     matrix = as_matrix(data, layer=layer, samples_in_rows=samples_in_rows)
     shape = matrix.shape
     _check_size(shape, min(shape[1], limit or shape[1]), dtype)
-    classes, batches, findings = sample_annotations(matrix, labels, batch)
-    as_given = survey(matrix)
+    classes, findings = sample_annotations(matrix, labels)
+    as_given, whole = survey(matrix), matrix
     matrix, seen, empty = usable_samples(matrix, as_given)
-    if empty:
-        classes, batches = (
-            None if x is None else x.loc[matrix.samples] for x in (classes, batches)
-        )
+    covariates = find_covariates(whole, matrix.samples, labels, batch, adjust, batch_scale)
+    if empty and classes is not None:
+        classes = classes.loc[matrix.samples]
     transformer = choose_transform(transform, matrix, seen)
-    findings += empty + find_distortions(matrix, seen, transformer)
+    findings += [*empty, *find_distortions(matrix, seen, transformer), *covariates.findings]
+    if covariates.batches is not None:
+        findings += confounded_batches(covariates.batches, classes)
     samples = len(matrix.samples)
-    steps = [*matrix.notes, transformer.step]
-    groups = [] if batches is None else list(batches.groupby(batches.to_numpy()).indices.values())
-    if batches is not None:
-        findings += confounded_batches(batches, classes)
-        steps.append(
-            f"Gave each gene the same mean{' and spread' if batch_scale else ''} in each of the "
-            f"{len(groups)} batches of {batches.name!r}."
-        )
+    steps = [*matrix.notes, transformer.step, *covariates.steps]
 
     def corrected(genes: np.ndarray) -> np.ndarray:
         adjacent = genes[-1] - genes[0] == len(genes) - 1
         block = transformer.apply(
             matrix.block(slice(genes[0], genes[-1] + 1) if adjacent else genes)
         )
-        return remove_batch_effects(block, groups, batch_scale) if groups else block
+        return covariates.remove(block)
 
     measured = seen.gene_missing < samples
     filtering = limit is not None and limit < int(measured.sum())
@@ -196,7 +199,8 @@ def prepare(
         measured_genes=matrix.genes[measured],
         symbols=matrix.symbols,
         labels=classes,
-        batches=batches,
+        batches=covariates.batches,
+        adjusted=covariates.adjusted,
         transform=transformer.name,
         steps=tuple(steps),
         findings=tuple(findings),

@@ -90,6 +90,9 @@ def cluster_stability(
         What is known about the samples. For an AnnData, the name of a column of `obs` will do.
     batch : str, Series, mapping or sequence, optional
         A column of `labels`, or each sample's batch. Each gene gets the same mean in every batch.
+    adjust : str, list of str, Series or DataFrame, optional
+        Columns of `labels`, or the covariates themselves, numeric or not. They are regressed out of
+        each gene together with the batches.
     batch_scale : bool, default False
         Give each gene the same standard deviation in every batch too.
     layer : str, optional

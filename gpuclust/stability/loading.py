@@ -37,6 +37,7 @@ def load_cohort(
         scale=settings.scale,
         labels=options.get("labels"),
         batch=options.get("batch"),
+        adjust=options.get("adjust"),
         batch_scale=settings.batch_scale,
     )
     named = prepared.values, prepared.samples, prepared.genes, matrix.samples, prepared.labels
@@ -46,7 +47,7 @@ def load_cohort(
         by_gene = np.ascontiguousarray(prepared.values.T)
         named = by_gene, prepared.genes, prepared.samples, matrix.genes, None
     cohort = Cohort(*named, settings.axis, settings.metric, settings.scale == "robust")
-    run = RunInfo.of(prepared, seed, vars(settings) | {"batch": prepared.batch_name})
+    run = RunInfo.of(prepared, seed, vars(settings) | prepared.removed)
     if method.metric is not None:
         _ = cohort.distances  # Refuses a pair that has no distance, before any long work.
     elif np.isnan(cohort.values).any():
