@@ -93,6 +93,6 @@ def find_biclusters(
         if settings.preset == "paper":
             found = paper.search(levels.values, settings, np.random.default_rng(seed))
         else:
-            found = default.search(levels.values, levels.centres, settings)
+            found = default.search(levels.values, settings)
         run = levels.record(settings, seed).noting(**found.chosen)
         return tabulate(orient(found), levels, run, signed=settings.signed is not False)

@@ -18,6 +18,7 @@ from gpuclust.runtime.execution import current
 from gpuclust.runtime.machine import format_size
 
 USUAL_MIN_VALUES = 10
+FEWEST_TO_NORMALISE = 20  # genes; a bicluster never holds them all, so a panel is normalised too
 _GENES_PER_TASK = 256
 # Levels (4), the graph and its truncation (2), weights from both sides (4), and passing copies.
 # The default keeps levels and z-scores (8), normal scores (6), directions (4) and claims (3).
@@ -28,12 +29,10 @@ _BYTES_PER_CELL = {"paper": 14, "default": 23}
 class Levels:
     """Float32 `values`, genes x conditions, of the `genes` that have `min_values` or more.
 
-    `centres` have been subtracted from them.
     `prepared` is the record of how they were made; its own values have been let go.
     """
 
     values: np.ndarray
-    centres: np.ndarray
     genes: pd.Index
     set_aside: pd.Index
     min_values: int
@@ -56,6 +55,7 @@ def read_levels(data: Any, settings: Settings, options: Options) -> Levels:
         transform=settings.transform,
         top_genes=settings.top_genes,
         scale=settings.scale,
+        normalise_from=FEWEST_TO_NORMALISE if settings.preset == "default" else None,
         batch_scale=True,
         samples_in_rows=samples_in_rows,
         dtype=np.float32,
@@ -86,9 +86,7 @@ def read_levels(data: Any, settings: Settings, options: Options) -> Levels:
             f"{listed(set_aside, 3)}."
         )
     prepared = replace(prepared, values=np.empty((conditions, 0)), steps=tuple(steps))
-    return Levels(
-        values, prepared.centres[enough], prepared.genes[enough], set_aside, least, prepared
-    )
+    return Levels(values, prepared.genes[enough], set_aside, least, prepared)
 
 
 def working_memory(conditions: int, genes: int, settings: Settings) -> int:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpuclust.data.matrix import Matrix
 from gpuclust.data.survey import Survey
-from gpuclust.data.transforms import LARGEST_LOG, Transform, tail_ratio
+from gpuclust.data.transforms import BETA_VALUES, LARGEST_LOG, Transform, tail_ratio
 from gpuclust.phrases import counted, listed
 from gpuclust.runtime.execution import current
 
@@ -22,10 +22,10 @@ def find_distortions(matrix: Matrix, seen: Survey, transform: Transform) -> list
         findings += small_libraries(matrix.samples, seen.sample_total)
     if seen.excerpt.shape[1] < ENOUGH_GENES:
         return findings
-    ordered = np.sort(seen.excerpt, axis=1)
-    findings += duplicate_samples(matrix.samples, seen, transform)
-    findings += fill_in_values(matrix.samples, ordered)
-    other_scale = samples_on_another_scale(matrix.samples, transform.apply(ordered))
+    logged = transform.apply(seen.excerpt.copy(), seen.excerpt_genes)
+    findings += duplicate_samples(matrix.samples, seen, logged)
+    findings += fill_in_values(matrix.samples, np.sort(seen.excerpt, axis=1))
+    other_scale = samples_on_another_scale(matrix.samples, np.sort(logged, axis=1))
     return findings + (other_scale or wild_values(matrix, seen, transform))
 
 
@@ -47,12 +47,14 @@ def mostly_missing(matrix: Matrix, seen: Survey) -> list[str]:
 
 def unsuitable_transform(seen: Survey, transform: Transform) -> list[str]:
     """Skewed data left as it is, or logged data logged again."""
-    suggested, reason = transform.suggested, transform.why
+    suggested = transform.suggested
     if transform.name == "none" and suggested != "none":
         return [
-            f"No logarithm was taken, although {reason}, so a few high values may dominate. "
-            f"Transform {suggested} would take one."
+            f"No logarithm was taken, although the values look like {transform.kind}, so a few "
+            f"high values may dominate. Transform {suggested} would take one."
         ]
+    if transform.name != "none" and transform.kind == BETA_VALUES:
+        return [f"The values look like {BETA_VALUES}, which need no logarithm."]
     if transform.name != "none" and suggested == "none" and seen.highest <= LARGEST_LOG:
         return [f"The values look logged already (the largest is {seen.highest:.3g})."]
     if seen.lowest < 0 and seen.usual_peak > 10 * LARGEST_LOG and tail_ratio(seen.excerpt) > 3:
@@ -74,7 +76,7 @@ def small_libraries(samples: pd.Index, totals: np.ndarray) -> list[str]:
     ]
 
 
-def duplicate_samples(samples: pd.Index, seen: Survey, transform: Transform) -> list[str]:
+def duplicate_samples(samples: pd.Index, seen: Survey, logged: np.ndarray) -> list[str]:
     """Samples that are the same, or ten times as close as samples usually are to their nearest."""
     telling = np.flatnonzero((np.abs(seen.excerpt) > 0).sum(axis=1) >= ENOUGH_GENES // 2)
     first: dict[tuple[float, int], int] = {}
@@ -86,8 +88,8 @@ def duplicate_samples(samples: pd.Index, seen: Survey, transform: Transform) -> 
     distinct = np.array(list(first.values()), int)
     close = []
     if 3 < len(distinct) <= MOST_SAMPLES_COMPARED:
-        some = seen.excerpt[:, :: max(1, seen.excerpt.shape[1] // 128)].copy()
-        close = distinct[_close_pairs(transform.apply(some)[distinct])].tolist()
+        some = logged[:, :: max(1, logged.shape[1] // 128)]
+        close = distinct[_close_pairs(some[distinct])].tolist()
     return [
         f"Some samples are {how}: "
         + ", ".join(f"{samples[a]!r} and {samples[b]!r}" for a, b in pairs[:5])

@@ -9,6 +9,7 @@ import numpy as np
 from gpuclust.data.distortions import find_distortions
 from gpuclust.data.labels import is_measurement, sample_annotations
 from gpuclust.data.matrix import as_matrix
+from gpuclust.data.normalisation import LARGEST_PANEL, comparable_values
 from gpuclust.data.prepare import uninformative_genes, usable_samples
 from gpuclust.data.survey import survey
 from gpuclust.data.transforms import choose_transform
@@ -43,7 +44,8 @@ def inspect_matrix(data: Any, *, labels: Any = None) -> dict[str, Any]:
             findings.append(f"It cannot be analysed: {error}.")
         else:
             transform = choose_transform("auto", usable, of_usable)
-            steps += [transform.step, *uninformative_genes(usable, of_usable, dropped=False)]
+            account = comparable_values(usable, of_usable, transform, LARGEST_PANEL + 1)[1]
+            steps += [account, *uninformative_genes(usable, of_usable, dropped=False)]
             findings += empty + find_distortions(usable, of_usable, transform)
     columns = {} if classes is None else dict(classes.items())
     return {

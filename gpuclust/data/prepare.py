@@ -12,6 +12,7 @@ from gpuclust.data.covariates import find_covariates
 from gpuclust.data.distortions import confounded_batches, find_distortions
 from gpuclust.data.labels import sample_annotations
 from gpuclust.data.matrix import Matrix, as_matrix, check_fits
+from gpuclust.data.normalisation import comparable_values
 from gpuclust.data.robust import scale_robustly
 from gpuclust.data.scaling import centre, gene_spread, standardise
 from gpuclust.data.survey import Survey, survey
@@ -45,8 +46,6 @@ class Prepared:
     ----------
     values : ndarray of shape (samples, genes)
         C-contiguous, and NaN where missing.
-    centres : ndarray of shape (genes,)
-        The means that the scales "center" and "robust" subtracted first; 0 with any other.
     samples, genes : Index
         Unique names.
     measured_genes : Index
@@ -69,7 +68,6 @@ class Prepared:
     """
 
     values: np.ndarray
-    centres: np.ndarray
     samples: pd.Index
     genes: pd.Index
     measured_genes: pd.Index
@@ -97,6 +95,7 @@ def prepare(
     transform: TransformName = "auto",
     top_genes: TopGenes = "all",
     scale: Scale = "none",
+    normalise_from: Count | None = None,
     labels: Any = None,
     batch: Any = None,
     adjust: Any = None,
@@ -122,6 +121,9 @@ def prepare(
     scale : {"robust", "genes", "center", "none"}
         Centre genes and samples and clip each gene, z-score each gene, centre it, or leave it.
         A constant gene becomes 0 when z-scored.
+    normalise_from : int, optional
+        Remove each sample's own effect after the transform, if this many genes vary. By default
+        samples are left as they are.
     labels : DataFrame, Series, mapping or sequence, optional
         What is known about the samples. For an AnnData, `obs` or the name of one of its columns.
     batch : str, Series, mapping or sequence, optional
@@ -153,14 +155,11 @@ def prepare(
     if covariates.batches is not None:
         findings += confounded_batches(covariates.batches, classes)
     samples = len(matrix.samples)
-    steps = [*matrix.notes, transformer.step, *covariates.steps]
+    read, account = comparable_values(matrix, seen, transformer, normalise_from)
+    steps = [*matrix.notes, account, *covariates.steps]
 
     def corrected(genes: np.ndarray) -> np.ndarray:
-        adjacent = genes[-1] - genes[0] == len(genes) - 1
-        block = transformer.apply(
-            matrix.block(slice(genes[0], genes[-1] + 1) if adjacent else genes)
-        )
-        return covariates.remove(block)
+        return covariates.remove(read(genes))
 
     measured = seen.gene_missing < samples
     filtering = limit is not None and limit < int(measured.sum())
@@ -171,17 +170,15 @@ def prepare(
         spread = np.concatenate(list(spreads), axis=1)
         # The spread of a gene with few values is mostly chance, so such genes come last.
         order = np.lexsort((*-spread, 2 * seen.gene_missing[kept] > samples))
-        steps.append(
-            f"Kept the {limit:,} of {len(kept):,} genes with the largest median absolute deviation."
-        )
+        steps.append(f"Kept the {limit:,} of {len(kept):,} genes that vary most.")
         kept = np.sort(kept[order[:limit]])
 
-    values, centres = np.empty((samples, len(kept)), dtype), np.zeros(len(kept))
+    values = np.empty((samples, len(kept)), dtype)
 
     def fill(at: slice) -> None:
         block = corrected(kept[at])
         if scale in ("center", "robust"):
-            centres[at] = centre(block)[0]
+            centre(block)
         values[:, at] = standardise(block) if scale == "genes" else block
 
     list(matrix.map_blocks(fill, len(kept)))
@@ -193,7 +190,6 @@ def prepare(
         steps.append(scale_robustly(values))
     return Prepared(
         values=values,
-        centres=centres,
         samples=matrix.samples,
         genes=matrix.genes[kept],
         measured_genes=matrix.genes[measured],

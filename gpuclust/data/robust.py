@@ -1,4 +1,4 @@
-"""The default scale, under which no wild value or offset of a sample can make a cluster."""
+"""The default scale, under which no wild value can make a cluster."""
 
 import numpy as np
 
@@ -7,8 +7,6 @@ from gpuclust.runtime.execution import current
 
 CLIP_SDS = 4
 MEAN_DEVIATION_TO_SD = (np.pi / 2) ** 0.5
-# With fewer genes than this a sample's mean is part of its profile, not a technical offset.
-FEWEST_GENES_TO_CENTRE = 50
 
 
 def known_mean(values: np.ndarray, axis: int) -> np.ndarray:
@@ -21,12 +19,8 @@ def known_mean(values: np.ndarray, axis: int) -> np.ndarray:
 
 def scale_robustly(values: np.ndarray) -> str:
     """Put `values` on the robust scale in place, and say what was done."""
-    centre = values.shape[1] >= FEWEST_GENES_TO_CENTRE
-    make_robust(values, centre_samples=centre)
-    return (
-        f"{'Centred each sample, and clipped' if centre else 'Clipped'} each gene at "
-        f"{CLIP_SDS} robust standard deviations."
-    )
+    make_robust(values, centre_samples=False)
+    return f"Clipped each gene at {CLIP_SDS} robust standard deviations."
 
 
 def make_robust(values: np.ndarray, *, centre_samples: bool) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 MAD_TO_SD = 1.4826
 """The standard deviation of a normal distribution, in median absolute deviations."""
+WILD_VALUES = 2
 
 
 def standardise(block: np.ndarray) -> np.ndarray:
@@ -36,19 +37,16 @@ def remove_batch_effects(block: np.ndarray, groups: list[np.ndarray], scale: boo
 
 
 def gene_spread(block: np.ndarray) -> np.ndarray:
-    """Sort keys for each gene, the last one first. Sparse counts mostly tie at a MAD of 0."""
-    sd = centre(block)[1]
-    genes = np.ascontiguousarray(block.T)
-    genes -= sorted_median(genes)[:, None]
-    return np.stack([sd, sorted_median(np.abs(genes, out=genes))])
+    """Each gene's standard deviation, with its two highest and lowest values drawn in to the next.
 
-
-def sorted_median(rows: np.ndarray) -> np.ndarray:
-    """Sort each row in place and give its median, ignoring NaN. Faster than `np.nanmedian`."""
-    rows.sort(axis=1)
-    count = rows.shape[1] - (np.isnan(rows).sum(axis=1) if np.isnan(rows[:, -1]).any() else 0)
-    each = np.arange(len(rows))
-    return (rows[each, (count - 1) // 2] + rows[each, count // 2]) / 2
+    So a wild value counts for nothing, and a marker of three samples counts in full. With under 12
+    values, fewer are drawn in. The plain standard deviation comes first, to break ties.
+    """
+    ordered = np.sort(block.T)
+    count = len(block) - np.isnan(ordered).sum(axis=1)
+    drawn, each = np.minimum(WILD_VALUES, count // 6), np.arange(len(ordered))
+    inner = np.clip(block, ordered[each, drawn], ordered[each, count - 1 - drawn])
+    return np.stack([centre(block)[1], centre(inner)[1]])
 
 
 def centre(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,11 @@ EXCERPT_GENES = 512
 
 @dataclass(frozen=True)
 class Survey:
-    """What one pass saw. `excerpt` holds every sample's values of a few evenly spread genes."""
+    """What one pass saw.
+
+    `excerpt` holds every sample's values of the `excerpt_genes`, which are spread evenly over the
+    varying genes in order of their highest values, so that the order of the file does not matter.
+    """
 
     checksum: str
     sample_total: np.ndarray
@@ -24,6 +28,10 @@ class Survey:
     gene_missing: np.ndarray
     gene_low: np.ndarray
     gene_high: np.ndarray
+    gene_total: np.ndarray
+    gene_zeros: np.ndarray
+    gene_least_positive: np.ndarray
+    excerpt_genes: np.ndarray
     excerpt: np.ndarray
 
     @property
@@ -56,14 +64,20 @@ def survey(matrix: Matrix) -> Survey:
             raise InputError(
                 infinite(matrix.place(sample, genes.start + gene), block[sample, gene])
             )
-        total = block.sum(axis=1)
+        known, total = block, block.sum(axis=1)
         by_gene, by_sample = np.zeros(block.shape[1], int), np.zeros(len(block), int)
         if np.isnan(total).any():
             missing = np.isnan(block)
             np.copyto(block, np.nan, where=missing)  # NaN has many bit patterns
             by_gene, by_sample = missing.sum(axis=0), missing.sum(axis=1)
-            total = np.where(missing, 0, block).sum(axis=1)
-        return hashlib.sha256(block.data).digest(), total, by_sample, by_gene, low, high
+            known = np.where(missing, 0, block)
+            total = known.sum(axis=1)
+        zeros, least = np.zeros_like(by_gene), low
+        if (low == 0).any():
+            zero = block == 0
+            zeros, least = zero.sum(axis=0), np.fmin.reduce(np.where(zero, np.inf, block))
+        of_genes = by_gene, low, high, known.sum(axis=0), zeros, least
+        return hashlib.sha256(block.data).digest(), total, by_sample, *of_genes
 
     names = "\t".join(matrix.samples.tolist()) + "\n" + "\t".join(matrix.genes.tolist())
     checksum = hashlib.sha256(names.encode(errors="replace"))
@@ -74,11 +88,14 @@ def survey(matrix: Matrix) -> Survey:
         totals += total
         missing += by_sample
         per_gene.append(of_genes)
-    gene_missing, low, high = (np.concatenate(parts) for parts in zip(*per_gene, strict=True))
-    varying = np.flatnonzero(high > low)
-    chosen = np.linspace(0, len(varying) - 1, min(len(varying), EXCERPT_GENES)).astype(int)
-    excerpt = matrix.block(varying[chosen])
-    return Survey(checksum.hexdigest(), totals, missing, gene_missing, low, high, excerpt)
+    of_genes = [np.concatenate(parts) for parts in zip(*per_gene, strict=True)]
+    absent, low, high, sums, zeros, least = of_genes
+    order = np.lexsort((sums, low, high))
+    varying = order[(high > low)[order]]
+    count = min(len(varying), EXCERPT_GENES)
+    chosen = varying[(2 * np.arange(count) + 1) * len(varying) // max(2 * count, 1)]
+    digest, excerpt = checksum.hexdigest(), matrix.block(chosen)
+    return Survey(digest, totals, missing, absent, low, high, sums, zeros, least, chosen, excerpt)
 
 
 def infinite(place: str, value: float) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.data.matrix import as_matrix
+from gpuclust.data.normalisation import LARGEST_PANEL
 from gpuclust.data.prepare import prepare
 from gpuclust.errors import InputError
 from gpuclust.randomness import Rng, resolve_rng
@@ -35,6 +36,7 @@ def load_cohort(
         transform=settings.transform,
         top_genes=settings.top_genes,
         scale=settings.scale,
+        normalise_from=LARGEST_PANEL + 1 if settings.scale == "robust" else None,
         labels=options.get("labels"),
         batch=options.get("batch"),
         adjust=options.get("adjust"),

@@ -7,14 +7,12 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import rankdata
 
-from bench import bicluster_sets as sets
 from gpuclust.backends.numpy_backend import NumpyBackend
 from gpuclust.biclustering.modules import cores as modules
 from gpuclust.biclustering.modules import evidence
 from gpuclust.biclustering.modules.background import fit_background
 from gpuclust.biclustering.modules.candidate import Candidate
 from gpuclust.biclustering.modules.directions import Directions
-from gpuclust.biclustering.modules.effects import condition_effects
 from gpuclust.biclustering.modules.evidence import Unexplained, search_cost
 from gpuclust.biclustering.modules.graded import with_conditions
 from gpuclust.biclustering.modules.growth import on_device
@@ -60,22 +58,6 @@ def test_normal_scores_share_ties_and_skip_missing_values():
         expected = [ladder[measured == level].mean() for level in measured]
         np.testing.assert_allclose(scores[~np.isnan(row)], expected, atol=1e-6)
         assert not scores[np.isnan(row)].any()
-
-
-def gains(values):
-    centres = values.mean(axis=1)
-    return condition_effects((values - centres[:, None]).astype(np.float32), centres).gain
-
-
-def test_gains_are_the_slopes_on_the_baselines():
-    rng, true = np.random.default_rng(0), np.linspace(0.5, 1.5, 30)
-    values = sets.with_gene_scales(rng, rng.normal(size=(2000, 30)))
-    assert (gains(values) == 1).all()
-    np.testing.assert_allclose(gains(values * true + rng.normal(size=30)), true, atol=0.03)
-
-
-def test_a_response_that_raises_its_genes_means_is_no_gain():
-    assert (gains(sets.huge_module(np.random.default_rng(0), (2000, 96))[0]) == 1).all()
 
 
 def test_gene_scores_use_only_the_free_cells():

@@ -47,7 +47,7 @@ def test_ordinary_data_goes_through_unchanged(shape, decimals):
     values[: shape[0] // 8, : shape[1] // 10] += 3
     values = values.round(decimals)
     prepared = prepare(values)
-    assert prepared.findings == []
+    assert prepared.findings == ()
     assert np.array_equal(prepared.values, values)
 
 
@@ -65,7 +65,7 @@ def test_a_small_library():
 
 def test_batches_that_hide_the_classes():
     batch = np.arange(30) // 10
-    assert prepare(logged(), labels=np.arange(30) % 2, batch=batch).findings == []
+    assert prepare(logged(), labels=np.arange(30) % 2, batch=batch).findings == ()
     assert "single class of 'label'" in prepare(logged(), labels=batch > 0, batch=batch).findings[0]
     assert "to themselves: '29'" in prepare(logged(), batch=np.arange(30) // 29).findings[0]
 

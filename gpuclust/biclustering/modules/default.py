@@ -35,13 +35,10 @@ _SEEDS_PER_WAVE = 400
 _OTHER_STARTS = 60
 
 
-def search(levels: np.ndarray, centres: np.ndarray, settings: Settings) -> Found:
-    """Report the distinct biclusters, then the modules, then the broad programmes.
-
-    `centres` are what has been subtracted from the genes' `levels`. No step is random.
-    """
+def search(levels: np.ndarray, settings: Settings) -> Found:
+    """Report the distinct biclusters, the modules and the broad programmes. No step is random."""
     order = CanonicalOrder(levels)
-    responses = standardise(order.arrange(levels), centres[order.genes])
+    responses = standardise(order.arrange(levels))
     most = settings.max_biclusters
     seeds = varied_seeds(responses, settings)
     scores = on_device(responses.scores)

@@ -1,4 +1,4 @@
-"""What a condition does to all genes alike: it shifts them, and stretches baselines and noise."""
+"""The centre and the noise of each condition, from which the search measures responses."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import chdtrc
 
 from gpuclust.biclustering.samba.graph import CELLS_PER_TASK
-from gpuclust.data.scaling import MAD_TO_SD
 from gpuclust.runtime.execution import current
 
 _GENES_SAMPLED = 2048  # or a quarter of them, if that is more
@@ -18,62 +17,44 @@ _CONDITIONS_DIFFER = 1e-3
 _SETTLED = 0.25  # of the variance between conditions that chance gives
 _PULL, _SHARE_UNCLIPPED, _OUTLIER = 0.5, 0.5, 3.0
 _SMALLEST_SCALE = 0.05
-_GAIN_ROUNDS, _GAIN_PULL = 8, 2.0
-_BASELINES_DIFFER = 2.0  # times what noise gives the genes' means
-_LOW_GAIN = 0.1  # of the mean gain; at most a tenth of the conditions may be below it
 
 
 @dataclass(frozen=True)
 class Effects:
-    """A cell is `gain` x its gene's baseline, plus `shift` x its gene's `unit`, plus `scale` x
-    its gene's noise. Gains apply to a gene's levels once its `offset` has been added."""
+    """A cell is its gene's baseline, plus `shift` x its gene's `unit`, plus `scale` x its noise."""
 
     unit: np.ndarray
     shift: np.ndarray
     scale: np.ndarray
-    gain: np.ndarray
-    offset: np.ndarray
 
     def z_scores(self, levels: np.ndarray, genes: slice | np.ndarray) -> tuple[np.ndarray, ...]:
-        """The levels of `genes` without these effects or their own; their spreads and baselines."""
-        unshifted = levels[genes] - np.outer(self.unit[genes], self.shift)
-        unshifted += self.offset[genes, None]
-        return _z_scores(unshifted, self.scale, self.gain)
+        """The levels of `genes` without these effects or their own, and their spreads."""
+        return _z_scores(levels[genes] - np.outer(self.unit[genes], self.shift), self.scale)
 
 
-def condition_effects(levels: np.ndarray, centres: np.ndarray | float) -> Effects:
-    """Huber's estimates, from genes x conditions and the `centres` already taken from the genes.
+def condition_effects(levels: np.ndarray) -> Effects:
+    """Huber's estimates, from genes x conditions.
 
     Each effect is left alone unless the conditions differ in it by more than chance. In
     skewed data, the error of a needless correction would reorder close values alike in every gene.
     """
     genes, conditions = levels.shape
     block, scale = CELLS_PER_TASK // 4 // conditions, np.ones(conditions, np.float32)
-    effects = _no_effects(np.zeros(genes, np.float32), scale)
+    effects = Effects(np.zeros(genes, np.float32), np.zeros_like(scale), scale)
 
     def describe(some: slice) -> np.ndarray:
-        return np.array(effects.z_scores(levels, some)[1:])
+        return effects.z_scores(levels, some)[1]
 
-    spread, means = np.hstack(current().for_slices(describe, genes, block))
+    spread = np.hstack(current().for_slices(describe, genes, block))
     # Genes are sampled by their spread, so that their order in the file does not matter.
     varying = np.argsort(spread, kind="stable")[np.count_nonzero(spread == 0) :]
     sample = varying[:: np.clip(len(varying) // _GENES_SAMPLED, 1, 4)]
     if not len(sample):
         return effects
-    baseline = means + centres
-    origin = np.median(baseline[sample])
-    offset = np.where(spread > 0, centres - origin, -means).astype(np.float32)
-    # Means that differ only by noise are no baselines.
-    between = MAD_TO_SD * np.median(np.abs(baseline[sample] - origin))
-    if between * np.sqrt(conditions) > _BASELINES_DIFFER * np.median(spread[sample]):
-        gain = _gains(levels[sample] + offset[sample, None], block)
-        if gain is not None:
-            effects = replace(effects, gain=gain, offset=offset)
-            spread = np.hstack(current().for_slices(describe, genes, block))[0]
     effects = replace(effects, unit=spread.astype(np.float32))
 
     def sums(some: slice) -> np.ndarray:
-        values, left, _ = effects.z_scores(levels, sample[some])
+        values, left = effects.z_scores(levels, sample[some])
         measured, values = ~np.isnan(values), np.nan_to_num(values, copy=False)
         pull, square = np.clip(values, -_PULL, _PULL), np.minimum(values**2, _OUTLIER**2)
         # How far a shift moves each gene's z-scores. The quietest genes must not decide alone.
@@ -97,7 +78,7 @@ def condition_effects(levels: np.ndarray, centres: np.ndarray | float) -> Effect
             step = levered / np.maximum(slope, 1e-30)
             unsettled = max(unsettled, step @ levered * count.sum() / max(pulls.sum(), 1))
             step *= scale / _SHARE_UNCLIPPED
-            effects.shift[:] += step - effects.gain * np.median(step / effects.gain)
+            effects.shift[:] += step - np.median(step)
         if stretches:
             # One imagined cell of variance 1 keeps a condition with few values from a scale of 0.
             scale *= np.sqrt((square + 1) / (count + 1))
@@ -105,52 +86,6 @@ def condition_effects(levels: np.ndarray, centres: np.ndarray | float) -> Effect
         if unsettled < _SETTLED * conditions:
             break
     return effects
-
-
-def _no_effects(unit: np.ndarray, scale: np.ndarray) -> Effects:
-    return Effects(unit, np.zeros_like(scale), scale, np.ones_like(scale), np.zeros_like(unit))
-
-
-def _gains(levels: np.ndarray, block: int) -> np.ndarray | None:
-    """Each condition's slope on the genes' baselines, if the slopes differ by more than chance.
-
-    A baseline is what a gene shows in nearly every condition. The means of log ratios are not:
-    they come from the responses, which a regression on them would remove.
-    """
-    genes, conditions = levels.shape
-    fit = _no_effects(np.ones(genes, np.float32), np.ones(conditions, np.float32))
-    least = 1e-3 * float(np.nanstd(levels[:: max(genes // _GENES_FOR_MEDIANS, 1)]))
-
-    def sums(some: slice) -> np.ndarray:
-        values, left, level = fit.z_scores(levels, some)
-        measured, values = ~np.isnan(values), np.nan_to_num(values, copy=False)
-        pull = np.clip(values, -_GAIN_PULL, _GAIN_PULL)
-        lever = 1 / np.maximum(left, max(np.median(left) / 4, least))
-        moments = np.array([lever**0, lever**2, lever**2 * level, (lever * level) ** 2])
-        pulls = np.array([lever, lever * level]) @ pull
-        return np.array([*(moments @ measured), *pulls, (pull**2).sum(axis=0)])
-
-    for _ in range(_GAIN_ROUNDS):
-        totals = np.array(current().for_slices(sums, genes, block)).sum(axis=0)
-        count, weight, level, square, pull, tilt, noise = totals
-        weight = np.maximum(weight, 1e-30)
-        centre = level / weight
-        information = np.maximum(square - centre * level, 0) + fit.scale**2
-        step = (tilt - centre * pull) / information
-        fit.shift[:] += fit.scale * (pull / weight - centre * step)
-        fit.gain[:] += fit.scale * step
-        fit.gain[:] /= fit.gain.mean()
-        noise = (noise + 1) / (count + 1)
-        precision = information / (noise * fit.scale**2)
-        fit.scale[:] *= np.sqrt(noise)
-        fit.scale[:] = np.maximum(fit.scale / np.median(fit.scale), _SMALLEST_SCALE)
-        if step**2 @ information < _SETTLED * conditions:
-            break
-    uneven = precision @ (fit.gain - np.average(fit.gain, weights=precision)) ** 2
-    everywhere = np.quantile(fit.gain, 0.1) > _LOW_GAIN
-    if everywhere and chdtrc(conditions, uneven) < _CONDITIONS_DIFFER:
-        return np.maximum(fit.gain, _LOW_GAIN / 10)
-    return None
 
 
 def _median_shifts(levels: np.ndarray, genes: np.ndarray, unshifted: Effects) -> Effects:
@@ -169,18 +104,18 @@ def _median_shifts(levels: np.ndarray, genes: np.ndarray, unshifted: Effects) ->
     return min(fits, key=lambda fit: fit[0])[1]
 
 
-def _z_scores(levels: np.ndarray, scale: np.ndarray, gain: np.ndarray) -> tuple[np.ndarray, ...]:
+def _z_scores(levels: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, ...]:
     """A gene's centre is weighted by precision: the error of a plain mean, which noisy conditions
     dominate, would be a response that all quiet conditions share."""
-    missing, precision = np.isnan(levels), gain * scale**-2
+    missing, precision = np.isnan(levels), scale**-2
     values, count = levels.copy(), np.full(len(levels), len(scale))
-    weight = (precision * gain).sum()
+    weight = precision.sum()
     if gaps := missing.any():
         values[missing] = 0
         count -= missing.sum(axis=1)
-        weight = np.maximum(np.einsum("gc,c->g", ~missing, precision * gain), 1e-30)
+        weight = np.maximum(np.einsum("gc,c->g", ~missing, precision), 1e-30)
     baseline = np.einsum("gc,c->g", values, precision) / weight
-    values -= baseline[:, None] if (gain == 1).all() else np.outer(baseline, gain)
+    values -= baseline[:, None]
     if gaps:
         values[missing] = 0
     values /= scale
@@ -188,7 +123,7 @@ def _z_scores(levels: np.ndarray, scale: np.ndarray, gain: np.ndarray) -> tuple[
     values /= np.where(spread > 0, spread, 1).astype(np.float32)[:, None]
     if gaps:
         values[missing] = np.nan
-    return values, spread, baseline
+    return values, spread
 
 
 def _between(count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> float:

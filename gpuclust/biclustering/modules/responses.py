@@ -36,17 +36,14 @@ class Responses:
     spread: np.ndarray
 
 
-def standardise(levels: np.ndarray, centres: np.ndarray | float = 0.0) -> Responses:
-    """Remove each gene's and each condition's own centre and scale.
-
-    `centres` are what has already been subtracted from the genes' `levels`.
-    """
+def standardise(levels: np.ndarray) -> Responses:
+    """Remove each gene's and each condition's own centre and scale."""
     genes, conditions = levels.shape
-    effects = condition_effects(levels, centres)
+    effects = condition_effects(levels)
     out = Responses(np.empty_like(levels), np.empty(levels.shape, np.int8), np.empty(genes))
 
     def fill(some: slice) -> None:
-        values, out.spread[some], _ = effects.z_scores(levels, some)
+        values, out.spread[some] = effects.z_scores(levels, some)
         out.values[some] = values
         out.scores[some] = np.rint(STEPS_PER_SD * normal_scores(values, levels[some]))
 

@@ -23,13 +23,8 @@ def shuffled_p_value(values: np.ndarray, ks: range, rng: np.random.Generator) ->
     rare = on.mean(axis=1) < RARE_SHARE
     if np.average(rare, weights=genes.var(axis=1)) < 0.5:
         return np.zeros(len(ks))
-    ordered, depth = np.sort(genes, axis=1)[:, ::-1], on[rare].sum(axis=0) + 1
-    observed, shuffled = _explained(genes, ks), []
-    for _ in range(SHUFFLES):
-        # A deeply sequenced sample is more likely to be dealt a high value.
-        order = np.argsort(rng.standard_exponential(genes.shape) / depth, axis=1)
-        np.put_along_axis(genes, order, ordered, axis=1)
-        shuffled.append(_explained(genes, ks))
+    observed = _explained(genes, ks)
+    shuffled = [_explained(rng.permuted(genes, axis=1), ks) for _ in range(SHUFFLES)]
     spread = np.std(shuffled, axis=0, ddof=1) * (1 + 1 / SHUFFLES) ** 0.5
     excess = (observed - np.mean(shuffled, axis=0)) / np.maximum(spread, 1e-5)
     return np.minimum(len(ks) * stdtr(SHUFFLES - 1, -excess), 1)
