@@ -66,7 +66,8 @@ def find_biclusters(
     transform : {"auto", "none", "log2", "logcpm"}, default "auto", paper "none"
     top_genes : int or "all", default "all"
     scale : {"genes", "center", "none"}, default "center", paper "genes"
-        Preparation, as in `cluster_stability`.
+        Preparation, as in `cluster_stability`. The default preset normalises the conditions under
+        every scale, given 20 genes.
     labels : DataFrame, Series, mapping or sequence, optional
         Annotations of the conditions. The search never sees them.
     batch : str, Series, mapping or sequence, optional

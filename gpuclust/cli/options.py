@@ -122,7 +122,7 @@ def clustering(command: ArgumentParser, *, any_method: bool = True) -> None:
         add("--method", metavar="NAME", help="kmeans or pam, instead of a tree")
     add("--axis", metavar="WHAT", help="what to cluster: samples or genes")
     add("--batch-scale", **FLAG, help="with --batch, also give genes one spread in every batch")
-    preparation(command, "robust (centre genes and samples, clip), genes (z-score), center or none")
+    preparation(command, "robust (normalise, centre, clip), genes (z-score), center or none")
 
 
 def gene_sets(command: ArgumentParser, *, required: bool) -> None:

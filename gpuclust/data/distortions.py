@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpuclust.data.matrix import Matrix
+from gpuclust.data.robust import known_mean
 from gpuclust.data.survey import Survey
 from gpuclust.data.transforms import BETA_VALUES, LARGEST_LOG, Transform, tail_ratio
 from gpuclust.phrases import counted, listed
@@ -13,6 +14,9 @@ from gpuclust.runtime.execution import current
 
 ENOUGH_GENES = 20  # with fewer, samples resemble or differ from each other by chance
 MOST_SAMPLES_COMPARED = 10_000
+MOST_REPLICATES, FEWEST_SOURCES = 5, 6
+REPLICATE_DISTANCE = 0.5  # of the distance to any other sample
+MOST_SAMPLES_IN_SETS = 2000
 
 
 def find_distortions(matrix: Matrix, seen: Survey, transform: Transform) -> list[str]:
@@ -23,8 +27,13 @@ def find_distortions(matrix: Matrix, seen: Survey, transform: Transform) -> list
     if seen.excerpt.shape[1] < ENOUGH_GENES:
         return findings
     logged = transform.apply(seen.excerpt.copy(), seen.excerpt_genes)
-    findings += duplicate_samples(matrix.samples, seen, logged)
-    findings += fill_in_values(matrix.samples, np.sort(seen.excerpt, axis=1))
+    findings += duplicate_samples(matrix.samples, seen, logged) or replicates(
+        matrix.samples, logged
+    )
+    # Not the excerpt, whose genes are chosen by their values.
+    varying = np.flatnonzero(seen.varies)
+    spaced = varying[np.linspace(0, len(varying) - 1, len(seen.excerpt_genes)).astype(int)]
+    findings += fill_in_values(matrix.samples, np.sort(matrix.block(spaced), axis=1))
     other_scale = samples_on_another_scale(matrix.samples, np.sort(logged, axis=1))
     return findings + (other_scale or wild_values(matrix, seen, transform))
 
@@ -117,6 +126,45 @@ def _close_pairs(values: np.ndarray) -> np.ndarray:
     distance = ((values - values[nearest]) ** 2).sum(axis=1)
     close = np.flatnonzero((distance < np.median(distance) / 100) & informative)
     return np.unique(np.sort(np.stack([close, nearest[close]], axis=1)), axis=0)
+
+
+def replicates(samples: pd.Index, logged: np.ndarray) -> list[str]:
+    """A study in which most samples were measured several times."""
+    if len(samples) > MOST_SAMPLES_IN_SETS:
+        return []
+    values = np.nan_to_num(logged - known_mean(logged, 0))
+    values -= values.mean(axis=1, keepdims=True)
+    products = values @ values.T
+    squares = products.diagonal()
+    first = replicate_sets(np.sqrt(np.maximum(squares[:, None] + squares - 2 * products, 0)))
+    sources, sizes = np.unique(first, return_counts=True)
+    if len(sources) == len(samples):
+        return []
+    return [
+        f"The {len(samples):,} samples look like replicates of {len(sources):,} independent ones, "
+        f"as {listed(samples[first == sources[sizes.argmax()]])} do. Replicates are alike whatever "
+        "the biology, so that is no evidence for a cluster or a bicluster."
+    ]
+
+
+def replicate_sets(distances: np.ndarray) -> np.ndarray:
+    """For each sample, the first of its replicates, from square Euclidean `distances`.
+
+    Replicates are a few samples that are all far closer to each other than to any other. Chance
+    makes some such sets, so most samples must be in one. A few sets are a small study's groups.
+    """
+    each = np.arange(len(distances))
+    if not FEWEST_SOURCES < len(each) <= MOST_SAMPLES_IN_SETS:
+        return each
+    nearest = np.sort(np.partition(distances, MOST_REPLICATES)[:, : MOST_REPLICATES + 1])
+    gap = nearest[:, 1:-1] < REPLICATE_DISTANCE * nearest[:, 2:]
+    close = distances <= np.where(gap, nearest[:, 1:-1], 0).max(axis=1, keepdims=True)
+    first = close.argmax(axis=1)
+    whole = (close == (first[:, None] == first)).all(axis=1)
+    first = np.where(np.isin(first, first[~whole]), each, first)
+    sizes = np.bincount(first)
+    many = 2 * sizes[sizes > 1].sum() > len(each) and np.count_nonzero(sizes) >= FEWEST_SOURCES
+    return first if many else each
 
 
 def fill_in_values(samples: pd.Index, ordered: np.ndarray) -> list[str]:

@@ -57,7 +57,9 @@ class Curves:
         levels, basis = self.basis(block)
         constant = np.fmin.reduce(block) == np.fmax.reduce(block)
         kept, excess = block[:, constant], self.heights @ basis
-        if self.floor is not None:
+        if self.floor is not None and len(self.knots) == 1:
+            np.maximum(block - excess, self.floor, out=block, where=block > self.floor)
+        elif self.floor is not None:
             # Scaling what lies above the floor corrects the mean, and undetected values stay equal.
             block -= self.floor
             block /= np.maximum(1 + excess / np.maximum(levels - self.floor, 1e-100), 1 / MOST_LIFT)
@@ -93,7 +95,8 @@ def comparable_values(
         return transformed, f"{said}."
     if seen.varies.sum() < normalise_from:
         return transformed, f"{said}, and left the samples of so small a panel as they are."
-    curves = fit_curves(matrix, seen, transformed)
+    undetected = seen.lowest == 0 or transform.undetected is not None
+    curves = fit_curves(matrix, seen, transformed, undetected)
     if curves is None:
         return transformed, f"{said}, and found the samples comparable as they are."
     effect = "offset" if len(curves.knots) == 1 else "trend with expression level"
@@ -101,10 +104,13 @@ def comparable_values(
     return lambda genes: curves.apply(transformed(genes)), said
 
 
-def fit_curves(matrix: Matrix, seen: Survey, read: Read) -> Curves | None:
-    """The samples' curves, or None if they differ no more than chance. `read` transforms genes."""
+def fit_curves(matrix: Matrix, seen: Survey, read: Read, undetected: bool) -> Curves | None:
+    """The samples' curves, or None if they differ no more than chance.
+
+    `read` transforms genes, and `undetected` is whether their lowest value means "not detected".
+    """
     genes = np.flatnonzero(seen.varies)
-    pilot = _pilot(read(seen.excerpt_genes), len(genes))
+    pilot = _pilot(read(seen.excerpt_genes), len(genes), undetected)
     described = matrix.map_blocks(lambda some: _describe(read(genes[some]), pilot), len(genes))
     levels, variances = np.hstack(list(described))
     weights = _weights(levels, variances, pilot)
@@ -123,11 +129,12 @@ def fit_curves(matrix: Matrix, seen: Survey, read: Read) -> Curves | None:
     return replace(shape, heights=heights) if np.vdot(heights, pull) > chance else None
 
 
-def _pilot(excerpt: np.ndarray, genes: int) -> Curves:
+def _pilot(excerpt: np.ndarray, genes: int, undetected: bool) -> Curves:
     """The form of the curves, and a rough fit by which to tell quiet genes from responding ones.
 
-    There is a trend only if the samples share a floor, or a profile of high and low genes. The
-    means of log ratios are no profile: they come from responses, which a regression would remove.
+    There is a trend only if values go undetected, or if the samples share a profile of high and
+    low genes. The means of log ratios, or of genes chosen for varying, are no profile: they come
+    from the responses, which a regression on them would remove.
     """
     lowest, levels = np.nanmin(excerpt), known_mean(excerpt, 0)
     floored = (excerpt == lowest).sum() > max(FLOOR_SHARE * excerpt.size, len(excerpt))
@@ -142,10 +149,12 @@ def _pilot(excerpt: np.ndarray, genes: int) -> Curves:
         return curves, variances
 
     trend = fit(int(np.clip(genes // GENES_PER_KNOT, 2, MOST_KNOTS)))
-    if floored:
+    if floored and undetected:
         return trend[0]
     between = MAD_TO_SD * np.median(np.abs(levels - np.median(levels)))
     curves, variances = trend if between > PROFILE * np.sqrt(np.median(trend[1])) else fit(1)
+    if floored:
+        return curves
     # Where genes were rescaled one by one, an equal offset would become a pattern of its own.
     other, left = fit(1, per_spread=True)
     gained = (_logs(variances) - _logs(left))[_weights(levels, variances, curves) > 0].mean()

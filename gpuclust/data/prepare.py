@@ -104,7 +104,7 @@ def prepare(
     samples_in_rows: bool | None = None,
     dtype: Any = np.float64,
 ) -> Prepared:
-    """Transform `data`, remove batch effects, keep the most variable genes and scale them.
+    """Transform and normalise `data`, remove covariates, keep variable genes and scale them.
 
     The work runs on blocks of genes, so the result is the only full-size array that is made.
     Genes and samples without any value are set aside.
@@ -114,12 +114,11 @@ def prepare(
     data : array, DataFrame, CuPy array, sparse matrix or AnnData of shape (samples, genes)
         NaN is a missing value. Never modified.
     transform : {"auto", "none", "log2", "logcpm"}
-        "auto" takes log counts per million of raw counts, and log2 of other positive, strongly
-        skewed data.
+        "auto" suits the kind of data: see `gpuclust.data.transforms`.
     top_genes : int or "all"
         Keep this many of the most variable genes, in their original order.
     scale : {"robust", "genes", "center", "none"}
-        Centre genes and samples and clip each gene, z-score each gene, centre it, or leave it.
+        Centre and clip each gene, z-score each gene, centre it, or leave it.
         A constant gene becomes 0 when z-scored.
     normalise_from : int, optional
         Remove each sample's own effect after the transform, if this many genes vary. By default

@@ -79,13 +79,14 @@ def cluster_stability(
     axis : {"samples", "genes"}, default "samples"
         What is clustered. The other axis is resampled. Genes are z-scored unless `scale` is given.
     transform : {"auto", "none", "log2", "logcpm"}, default "auto", paper "none"
-        "auto" takes log counts per million of raw counts, and log2 of other positive, strongly
-        skewed data.
+        "auto" tells the kind of data from its values. It takes the logarithm of counts and of
+        unlogged intensities, and treats values that were too low to detect as low.
     top_genes : int or "all", default 2000, paper "all"
         Keep this many of the most variable genes.
     scale : {"robust", "genes", "center", "none"}, default "robust", paper "genes"
-        "robust" centres genes and samples, and clips each gene at 4 robust standard deviations.
-        "genes" z-scores each gene, and "center" centres it.
+        "robust" normalises the samples, unless there are 100 genes or fewer, then centres each gene
+        and clips it at 4 robust standard deviations. "genes" z-scores each gene and "center"
+        centres it; like "none", they do not normalise the samples.
     labels : DataFrame, Series, mapping or sequence, optional
         What is known about the samples. For an AnnData, the name of a column of `obs` will do.
     batch : str, Series, mapping or sequence, optional
@@ -128,6 +129,8 @@ def cluster_stability(
     scores_alone = not verdict and (k is not None or clusters is not None)
     with running(**resources_in(options)):
         cohort, method, run = load_cohort(data, options, rng, PAIR_BYTES * (2 - scores_alone))
+        if shares == list(FRACTIONS):  # The default leaves out those that would keep no gene.
+            shares = [share for share in shares if round(share * len(cohort.features))]
         run = run.noting(k=k, fractions=shares, replicates=replicates, verdict=verdict)
         run = run.noting(max_k=max_k, k_rule=rule, references=REFERENCES)
         run = run.noting(own_clusters=clusters is not None, own_tree=tree is not None)

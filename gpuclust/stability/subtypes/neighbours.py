@@ -5,6 +5,7 @@ All distances here are Euclidean and square.
 
 import numpy as np
 
+from gpuclust.data.distortions import replicate_sets
 from gpuclust.data.scaling import MAD_TO_SD
 from gpuclust.runtime.execution import current
 from gpuclust.stability.trees.partitions import SMALLEST_CLUSTER
@@ -24,11 +25,14 @@ def originals(distances: np.ndarray) -> np.ndarray:
     """For each sample, the first of its set of replicates, which is usually the sample itself.
 
     Replicates are a few samples far closer to each other than to any other, and than samples
-    usually are. Sets of three or more could be clusters, so they count only in a large cohort.
+    usually are. Sets of three or more could be clusters, so they count only in a large cohort,
+    or where the whole study is in replicates.
     """
     each = np.arange(len(distances))
     if len(each) <= FEWEST_SAMPLES:
         return each
+    if ((first := replicate_sets(distances)) != each).any():
+        return first
     most = int(np.clip(len(each) // SAMPLES_PER_REPLICATE, 2, MOST_REPLICATES))
     nearest, reach = _nearest(distances, most + 1)
     # With few genes or strong structure, wide steps from neighbour to neighbour are ordinary.
