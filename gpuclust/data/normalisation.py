@@ -23,6 +23,7 @@ GENES_PER_KNOT, MOST_KNOTS = 250, 8
 PROFILE = 2  # genes' levels differ by this many times the typical gene's standard deviation
 QUIET = 3  # times the step from the 10th to the 25th percentile of the genes' log variances
 PILOT_ROUNDS = 3
+DEPTH_DEGREE = 2
 CLEARLY_BETTER = 0.01  # in the quiet genes' mean log variance
 CHANCE_SDS = 4
 LEAST_GAIN = 0.1
@@ -110,7 +111,8 @@ def fit_curves(matrix: Matrix, seen: Survey, read: Read, undetected: bool) -> Cu
     `read` transforms genes, and `undetected` is whether their lowest value means "not detected".
     """
     genes = np.flatnonzero(seen.varies)
-    pilot = _pilot(read(seen.excerpt_genes), len(genes), undetected)
+    excerpt = read(seen.excerpt_genes)
+    pilot = _pilot(excerpt, len(genes), undetected)
     described = matrix.map_blocks(lambda some: _describe(read(genes[some]), pilot), len(genes))
     levels, variances = np.hstack(list(described))
     weights = _weights(levels, variances, pilot)
@@ -120,10 +122,20 @@ def fit_curves(matrix: Matrix, seen: Survey, read: Read, undetected: bool) -> Cu
     def sums(some: slice) -> tuple[np.ndarray, np.ndarray]:
         return _normal_equations(read(genes[quiet[some]]), weights[quiet[some]], shape)
 
+    def detected(some: slice) -> np.ndarray:
+        return (read(genes[some]) > shape.floor).sum(axis=1)
+
     information = pull = np.zeros(1)
     for more_information, more_pull in matrix.map_blocks(sums, len(quiet)):
         information, pull = information + more_information, pull + more_pull
     heights = _solve(information, pull)
+    if shape.floor is not None and len(shape.knots) > 1:
+        # Genes that are mostly off may mostly be markers, so only depth's part is removed there.
+        basis = shape.basis(excerpt)[1]
+        off = basis @ (excerpt == shape.floor).mean(axis=0) > basis.sum(axis=1) / 2
+        depth = np.log1p(sum(matrix.map_blocks(detected, len(genes))))
+        terms = np.vander(depth - depth.mean(), DEPTH_DEGREE + 1)
+        heights[:, off] = terms @ np.linalg.lstsq(terms, heights[:, off], rcond=None)[0]
     freedom, noise = heights[1:].size, np.mean(weights[quiet] * variances[quiet])
     chance = noise * (freedom + CHANCE_SDS * (np.sqrt(2 * freedom) + 1))
     return replace(shape, heights=heights) if np.vdot(heights, pull) > chance else None
