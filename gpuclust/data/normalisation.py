@@ -26,7 +26,7 @@ PILOT_ROUNDS = 3
 DEPTH_DEGREE = 2
 CLEARLY_BETTER = 0.01  # in the quiet genes' mean log variance
 CHANCE_SDS = 4
-LEAST_GAIN = 0.1
+LEAST_GAIN, LOW_GAIN = 0.1, 0.5
 MOST_LIFT = 2  # of a value's height above the floor; more would only magnify noise
 
 Read = Callable[[np.ndarray], np.ndarray]
@@ -37,13 +37,15 @@ class Curves:
     """How far each sample lies above the mean at each of the levels in `knots`: samples x knots.
 
     One knot is an offset, which is in each gene's standard deviations if `per_spread`. `floor` is
-    the value that stands for "not detected", if there is one.
+    the value that stands for "not detected", if there is one. A sample's gain is taken to scale
+    its noise too if `stretches`.
     """
 
     knots: np.ndarray
     heights: np.ndarray
     floor: float | None = None
     per_spread: bool = False
+    stretches: bool = False
 
     def basis(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The levels of the genes in `block`, and knots x genes: what each takes of each height."""
@@ -51,7 +53,15 @@ class Curves:
         if self.per_spread:
             return levels, np.sqrt(known_mean(np.square(block - levels), 0))[None]
         ones = np.eye(len(self.knots))
-        return levels, np.array([np.interp(levels, self.knots, one) for one in ones])
+        basis = np.array([np.interp(levels, self.knots, one) for one in ones])
+        if self.floor is None and len(self.knots) > 1:
+            for end, inner, beyond in (0, 1, np.minimum), (-1, -2, np.maximum):
+                further = beyond(levels - self.knots[end], 0) / (
+                    self.knots[end] - self.knots[inner]
+                )
+                basis[end] += further
+                basis[inner] -= further
+        return levels, basis
 
     def apply(self, block: np.ndarray) -> np.ndarray:
         """Normalise samples x genes in place. A gene with one value throughout keeps it."""
@@ -65,17 +75,17 @@ class Curves:
             block -= self.floor
             block /= np.maximum(1 + excess / np.maximum(levels - self.floor, 1e-100), 1 / MOST_LIFT)
             block += self.floor
-        elif len(self.knots) > 1:
+        elif self.stretches:
             block -= excess + levels
-            block /= self._gains()[:, None]
+            block /= self.gains()[:, None]
             block += levels
         else:
             block -= excess
         block[:, constant] = kept
         return block
 
-    def _gains(self) -> np.ndarray:
-        """Each sample's overall slope, which stretches the genes' deviations too."""
+    def gains(self) -> np.ndarray:
+        """Each sample's overall slope on the levels."""
         inner = slice(1, -1) if len(self.knots) > 3 else slice(None)
         knots = self.knots[inner] - self.knots[inner].mean()
         return np.maximum(1 + self.heights[:, inner] @ knots / (knots @ knots), LEAST_GAIN)
@@ -117,7 +127,8 @@ def fit_curves(matrix: Matrix, seen: Survey, read: Read, undetected: bool) -> Cu
     levels, variances = np.hstack(list(described))
     weights = _weights(levels, variances, pilot)
     quiet = np.flatnonzero(weights)
-    shape = replace(pilot, knots=_knots(levels[quiet], len(pilot.knots)))
+    knots = _knots(levels[quiet], len(pilot.knots))
+    shape = replace(pilot, knots=knots, stretches=pilot.stretches and len(knots) > 1)
 
     def sums(some: slice) -> tuple[np.ndarray, np.ndarray]:
         return _normal_equations(read(genes[quiet[some]]), weights[quiet[some]], shape)
@@ -160,12 +171,19 @@ def _pilot(excerpt: np.ndarray, genes: int, undetected: bool) -> Curves:
             weights = _weights(levels, variances, curves)
         return curves, variances
 
-    trend = fit(int(np.clip(genes // GENES_PER_KNOT, 2, MOST_KNOTS)))
+    curves, variances = fit(int(np.clip(genes // GENES_PER_KNOT, 2, MOST_KNOTS)))
     if floored and undetected:
-        return trend[0]
+        return curves
     between = MAD_TO_SD * np.median(np.abs(levels - np.median(levels)))
-    curves, variances = trend if between > PROFILE * np.sqrt(np.median(trend[1])) else fit(1)
-    if floored:
+    if shared := between > PROFILE * np.sqrt(np.median(variances)):
+        left = excerpt - levels - curves.heights @ curves.basis(excerpt)[1]
+        noise, gains = _logs(known_mean(np.abs(left), 1)), curves.gains()
+        curves = replace(curves, stretches=np.var(noise - np.log(gains)) < np.var(noise) / 2)
+        # Samples that have the usual noise but little of the profile lack a response, not gain.
+        shared = curves.stretches or np.quantile(gains, 0.1) > LOW_GAIN
+    if not shared:
+        curves, variances = fit(1)
+    if floored or curves.stretches:
         return curves
     # Where genes were rescaled one by one, an equal offset would become a pattern of its own.
     other, left = fit(1, per_spread=True)

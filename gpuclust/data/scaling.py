@@ -49,6 +49,13 @@ def gene_spread(block: np.ndarray) -> np.ndarray:
     return np.stack([centre(block)[1], centre(inner)[1]])
 
 
+def sorted_median(rows: np.ndarray) -> np.ndarray:
+    """Sort each row in place and give its median, ignoring NaN. Faster than `np.nanmedian`."""
+    rows.sort(axis=1)
+    count, each = rows.shape[1] - np.isnan(rows).sum(axis=1), np.arange(len(rows))
+    return (rows[each, (count - 1) // 2] + rows[each, count // 2]) / 2
+
+
 def centre(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centre each gene in place; give its mean and standard deviation."""
     total, count, missing = block.sum(axis=0), len(block), None

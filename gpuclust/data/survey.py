@@ -91,6 +91,10 @@ def survey(matrix: Matrix) -> Survey:
     of_genes = [np.concatenate(parts) for parts in zip(*per_gene, strict=True)]
     absent, low, high, sums, zeros, least = of_genes
     order = np.lexsort((sums, low, high))
+    if ((np.diff(sums[order]) == 0) & (high > low)[order[1:]]).any():
+        weights = np.sqrt(np.abs(totals))  # Low counts tie, but seldom in the same samples.
+        ties = matrix.map_blocks(lambda at: weights @ np.nan_to_num(matrix.block(at)), len(sums))
+        order = np.lexsort((np.concatenate(list(ties)), sums, low, high))
     varying = order[(high > low)[order]]
     count = min(len(varying), EXCERPT_GENES)
     chosen = varying[(2 * np.arange(count) + 1) * len(varying) // max(2 * count, 1)]

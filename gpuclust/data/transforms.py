@@ -8,6 +8,8 @@ from typing import Literal
 import numpy as np
 
 from gpuclust.data.matrix import Matrix
+from gpuclust.data.robust import known_mean
+from gpuclust.data.scaling import sorted_median
 from gpuclust.data.survey import Survey
 from gpuclust.errors import InputError
 from gpuclust.phrases import counted
@@ -25,7 +27,7 @@ MOST_DAMPED = 0.5  # the share of the positive values that the pseudocount may e
 CENSORING_ODDS = 3
 DETECTION_LIMIT = 0.1  # a quantile of the detected values
 NEAR_LIMIT = 0.25  # another
-CHANCE_SDS = 3
+RARE_DROPOUTS, BEYOND_CHANCE = 0.1, 0.001  # the fewest expected in a gene, and a binomial tail
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Transform:
         The genes in which a missing value, or anything lower, is set to the detection limit.
     dropouts
         The genes in which 0 is a missing value.
+    shifts
+        What is first subtracted from each sample, so that one limit serves all.
     """
 
     name: str
@@ -138,9 +142,9 @@ def _logarithm(kind: str, matrix: Matrix, seen: Survey) -> Transform:
     zeros = seen.gene_zeros
     if kind == ABUNDANCES:
         name, absent = "log2", zeros + seen.gene_missing
-        censored, low = _too_low_to_detect(
-            seen, absent, np.where(seen.excerpt, seen.excerpt, np.nan)
-        )
+        if not absent.any():
+            return Transform(name, kind, "took log2")
+        censored, low = _too_low_to_detect(seen, absent, seen.excerpt[seen.excerpt > 0])
         if censored and seen.gene_missing[low].any():
             undetected = low
         if zeros[~low].any():
@@ -167,7 +171,9 @@ def _filling(seen: Survey) -> Transform | None:
     if not censored:
         return None
     strong = seen.excerpt[:, ~low[seen.excerpt_genes]]
-    shifts = np.nanmedian(strong - np.nanmean(strong, axis=0), axis=1)
+    if not strong.size:
+        return None
+    shifts = np.nan_to_num(sorted_median(strong - known_mean(strong, 0)))
     limit = float(np.nanquantile(seen.excerpt - shifts[:, None], DETECTION_LIMIT))
     filled = counted(int(seen.gene_missing[low].sum()), "missing value")
     action = f"set {filled} of weakly detected genes to the detection limit ({limit:.3g})"
@@ -180,8 +186,10 @@ def _too_low_to_detect(
     """Whether weak genes are `absent` far more often than strong ones, and which genes are low.
 
     A gene is low where it is absent if it is absent more often than chance makes a strong gene so,
-    or if weak genes go missing and its own values come near the limit. `detected` is the excerpt.
+    or if weak genes go missing and its own values come near the limit. `detected` are some values.
     """
+    from scipy.special import bdtrc
+
     samples = len(seen.sample_total)
     some = np.flatnonzero(absent < samples)
     order = some[np.argsort(seen.gene_total[some] / (samples - absent[some]), kind="stable")]
@@ -190,12 +198,12 @@ def _too_low_to_detect(
     cells = third * samples
     censored = weak * (cells - strong) > CENSORING_ODDS * (strong + 3) * (cells - weak)
     # The median, because genes that are abundant in some samples and off in others are strong too.
-    chance = np.median(absent[order[-third:]]) + 1
-    low = absent > chance + CHANCE_SDS * np.sqrt(chance * max(1 - chance / samples, 0)) / 2
+    rate = min((np.median(absent[order[-third:]]) + RARE_DROPOUTS) / samples, 1)
+    low = bdtrc(absent - 1, samples, rate) < BEYOND_CHANCE
     if censored:
         lowest = np.where(seen.gene_low == 0, seen.gene_least_positive, seen.gene_low)
         low |= lowest <= np.nanquantile(detected, NEAR_LIMIT)
-    return bool(censored), low & (absent < samples) | (absent == samples) & (seen.gene_zeros > 0)
+    return bool(censored), np.where(absent < samples, low, seen.gene_zeros > 0)
 
 
 def _library_sizes(matrix: Matrix, seen: Survey) -> np.ndarray:

@@ -98,6 +98,8 @@ def test_own_clusters_are_scored(command):
         ("stability absent.tsv --out labels.tsv/out", "labels.tsv is not a folder"),
         ("stability absent.tsv --out " + "x" * 300, "cannot write"),
         ("bicluster matrix.tsv --out out --labels labels.tsv --batch lab", "'hospital'"),
+        ("stability matrix.tsv --out out --batch lab --batch day", "--batch lab --adjust day"),
+        ("bicluster matrix.tsv --out out --labels labels.tsv --adjust hospital,lab", "'lab'"),
         ("bicluster matrix.tsv --out out --control", "--preset paper"),
         ("bicluster matrix.tsv --out out --gene-sets absent.gmt", "absent.gmt"),
         ("enrich . --gene-sets sets.gmt", "no run.json"),

@@ -16,6 +16,12 @@ from gpuclust.runtime.execution import running
 COUNTS = np.random.default_rng(0).poisson(np.geomspace(1, 5000, 60), size=(12, 60))
 
 
+def winsorised_sd(gene):
+    ordered = sorted(gene.dropna())
+    drawn = min(2, len(ordered) // 6)
+    return gene.clip(ordered[drawn], ordered[-1 - drawn]).std()
+
+
 def slowly(frame, transform, batch, batch_scale, top_genes, scale):
     if transform == "logcpm":
         frame = np.log2(frame.div(frame.sum(axis=1), axis=0) * 1e6 + 1)
@@ -27,8 +33,7 @@ def slowly(frame, transform, batch, batch_scale, top_genes, scale):
             within = within / frame.groupby(batch).transform("std") * within.std()
         frame = within + frame.mean()
     if top_genes != "all":
-        mad = (frame - frame.median()).abs().median()
-        frame = frame[sorted(mad.nlargest(top_genes).index)]
+        frame = frame[sorted(frame.apply(winsorised_sd).nlargest(top_genes).index)]
     if scale != "none":
         frame = frame - frame.mean()
     return frame / frame.std() if scale == "genes" else frame
