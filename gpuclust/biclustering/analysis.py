@@ -66,13 +66,14 @@ def find_biclusters(
     transform : {"auto", "none", "log2", "logcpm"}, default "auto", paper "none"
     top_genes : int or "all", default "all"
     scale : {"genes", "center", "none"}, default "center", paper "genes"
-        Preparation, as in `cluster_stability`.
+        Preparation, as in `cluster_stability`. The default preset normalises the conditions under
+        every scale, given 20 genes.
     labels : DataFrame, Series, mapping or sequence, optional
         Annotations of the conditions. The search never sees them.
     batch : str, Series, mapping or sequence, optional
         A column of `labels`, or each condition's study. Genes are standardised within each study,
         and each bicluster's studies are listed.
-    layer, samples_in_rows, threads, memory, client, progress, checkpoint
+    adjust, layer, samples_in_rows, threads, memory, client, progress, checkpoint
         As in `cluster_stability`. A search keeps no checkpoint.
 
     Returns
@@ -93,6 +94,6 @@ def find_biclusters(
         if settings.preset == "paper":
             found = paper.search(levels.values, settings, np.random.default_rng(seed))
         else:
-            found = default.search(levels.values, levels.centres, settings)
+            found = default.search(levels.values, settings)
         run = levels.record(settings, seed).noting(**found.chosen)
         return tabulate(orient(found), levels, run, signed=settings.signed is not False)

@@ -8,11 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from gpuclust.data.covariates import find_covariates
 from gpuclust.data.distortions import confounded_batches, find_distortions
 from gpuclust.data.labels import sample_annotations
 from gpuclust.data.matrix import Matrix, as_matrix, check_fits
+from gpuclust.data.normalisation import comparable_values
 from gpuclust.data.robust import scale_robustly
-from gpuclust.data.scaling import centre, gene_spread, remove_batch_effects, standardise
+from gpuclust.data.scaling import centre, gene_spread, standardise
 from gpuclust.data.survey import Survey, survey
 from gpuclust.data.transforms import TransformName, choose_transform
 from gpuclust.errors import InputError
@@ -31,6 +33,7 @@ class DataOptions(Resources, total=False):
     top_genes: TopGenes | None
     labels: Any
     batch: Any
+    adjust: Any
     layer: str | None
     samples_in_rows: bool | None
 
@@ -43,8 +46,6 @@ class Prepared:
     ----------
     values : ndarray of shape (samples, genes)
         C-contiguous, and NaN where missing.
-    centres : ndarray of shape (genes,)
-        The means that the scales "center" and "robust" subtracted first; 0 with any other.
     samples, genes : Index
         Unique names.
     measured_genes : Index
@@ -54,6 +55,8 @@ class Prepared:
     labels : DataFrame or None
         The classes of each sample, as text; NaN where unknown.
     batches : Series or None
+    adjusted : tuple of str
+        The covariates that were regressed out.
     transform : str
         The transform that was applied; never "auto".
     steps, findings : tuple of str
@@ -65,13 +68,13 @@ class Prepared:
     """
 
     values: np.ndarray
-    centres: np.ndarray
     samples: pd.Index
     genes: pd.Index
     measured_genes: pd.Index
     symbols: pd.Series | None
     labels: pd.DataFrame | None
     batches: pd.Series | None
+    adjusted: tuple[str, ...]
     transform: str
     steps: tuple[str, ...]
     findings: tuple[str, ...]
@@ -79,9 +82,10 @@ class Prepared:
     shape: tuple[int, int]
 
     @property
-    def batch_name(self) -> Any:
-        """The title of the `batches`, if there are any."""
-        return None if self.batches is None else self.batches.name
+    def removed(self) -> dict[str, Any]:
+        """The names of the batches and covariates, as the options that a run records."""
+        batch = None if self.batches is None else self.batches.name
+        return {"batch": batch} | ({"adjust": list(self.adjusted)} if self.adjusted else {})
 
 
 @checked
@@ -91,14 +95,16 @@ def prepare(
     transform: TransformName = "auto",
     top_genes: TopGenes = "all",
     scale: Scale = "none",
+    normalise_from: Count | None = None,
     labels: Any = None,
     batch: Any = None,
+    adjust: Any = None,
     batch_scale: bool = False,
     layer: str | None = None,
     samples_in_rows: bool | None = None,
     dtype: Any = np.float64,
 ) -> Prepared:
-    """Transform `data`, remove batch effects, keep the most variable genes and scale them.
+    """Transform and normalise `data`, remove covariates, keep variable genes and scale them.
 
     The work runs on blocks of genes, so the result is the only full-size array that is made.
     Genes and samples without any value are set aside.
@@ -108,17 +114,21 @@ def prepare(
     data : array, DataFrame, CuPy array, sparse matrix or AnnData of shape (samples, genes)
         NaN is a missing value. Never modified.
     transform : {"auto", "none", "log2", "logcpm"}
-        "auto" takes log counts per million of raw counts, and log2 of other positive, strongly
-        skewed data.
+        "auto" suits the kind of data: see `gpuclust.data.transforms`.
     top_genes : int or "all"
         Keep this many of the most variable genes, in their original order.
     scale : {"robust", "genes", "center", "none"}
-        Centre genes and samples and clip each gene, z-score each gene, centre it, or leave it.
+        Centre and clip each gene, z-score each gene, centre it, or leave it.
         A constant gene becomes 0 when z-scored.
+    normalise_from : int, optional
+        Remove each sample's own effect after the transform, if this many genes vary. By default
+        samples are left as they are.
     labels : DataFrame, Series, mapping or sequence, optional
         What is known about the samples. For an AnnData, `obs` or the name of one of its columns.
     batch : str, Series, mapping or sequence, optional
         A column of `labels`, or each sample's batch. Each gene gets the same mean in every batch.
+    adjust : str, list of str, Series or DataFrame, optional
+        Columns of `labels`, or the covariates themselves, to be regressed out of each gene.
     batch_scale : bool
         Give each gene the same standard deviation in every batch too.
     layer : str, optional
@@ -133,31 +143,22 @@ def prepare(
     matrix = as_matrix(data, layer=layer, samples_in_rows=samples_in_rows)
     shape = matrix.shape
     _check_size(shape, min(shape[1], limit or shape[1]), dtype)
-    classes, batches, findings = sample_annotations(matrix, labels, batch)
-    as_given = survey(matrix)
+    classes, findings = sample_annotations(matrix, labels)
+    as_given, whole = survey(matrix), matrix
     matrix, seen, empty = usable_samples(matrix, as_given)
-    if empty:
-        classes, batches = (
-            None if x is None else x.loc[matrix.samples] for x in (classes, batches)
-        )
+    covariates = find_covariates(whole, matrix.samples, labels, batch, adjust, batch_scale)
+    if empty and classes is not None:
+        classes = classes.loc[matrix.samples]
     transformer = choose_transform(transform, matrix, seen)
-    findings += empty + find_distortions(matrix, seen, transformer)
+    findings += [*empty, *find_distortions(matrix, seen, transformer), *covariates.findings]
+    if covariates.batches is not None:
+        findings += confounded_batches(covariates.batches, classes)
     samples = len(matrix.samples)
-    steps = [*matrix.notes, transformer.step]
-    groups = [] if batches is None else list(batches.groupby(batches.to_numpy()).indices.values())
-    if batches is not None:
-        findings += confounded_batches(batches, classes)
-        steps.append(
-            f"Gave each gene the same mean{' and spread' if batch_scale else ''} in each of the "
-            f"{len(groups)} batches of {batches.name!r}."
-        )
+    read, account = comparable_values(matrix, seen, transformer, normalise_from)
+    steps = [*matrix.notes, account, *covariates.steps]
 
     def corrected(genes: np.ndarray) -> np.ndarray:
-        adjacent = genes[-1] - genes[0] == len(genes) - 1
-        block = transformer.apply(
-            matrix.block(slice(genes[0], genes[-1] + 1) if adjacent else genes)
-        )
-        return remove_batch_effects(block, groups, batch_scale) if groups else block
+        return covariates.remove(read(genes))
 
     measured = seen.gene_missing < samples
     filtering = limit is not None and limit < int(measured.sum())
@@ -168,17 +169,15 @@ def prepare(
         spread = np.concatenate(list(spreads), axis=1)
         # The spread of a gene with few values is mostly chance, so such genes come last.
         order = np.lexsort((*-spread, 2 * seen.gene_missing[kept] > samples))
-        steps.append(
-            f"Kept the {limit:,} of {len(kept):,} genes with the largest median absolute deviation."
-        )
+        steps.append(f"Kept the {limit:,} of {len(kept):,} genes that vary most.")
         kept = np.sort(kept[order[:limit]])
 
-    values, centres = np.empty((samples, len(kept)), dtype), np.zeros(len(kept))
+    values = np.empty((samples, len(kept)), dtype)
 
     def fill(at: slice) -> None:
         block = corrected(kept[at])
         if scale in ("center", "robust"):
-            centres[at] = centre(block)[0]
+            centre(block)
         values[:, at] = standardise(block) if scale == "genes" else block
 
     list(matrix.map_blocks(fill, len(kept)))
@@ -190,13 +189,13 @@ def prepare(
         steps.append(scale_robustly(values))
     return Prepared(
         values=values,
-        centres=centres,
         samples=matrix.samples,
         genes=matrix.genes[kept],
         measured_genes=matrix.genes[measured],
         symbols=matrix.symbols,
         labels=classes,
-        batches=batches,
+        batches=covariates.batches,
+        adjusted=covariates.adjusted,
         transform=transformer.name,
         steps=tuple(steps),
         findings=tuple(findings),

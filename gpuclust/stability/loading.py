@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuclust.data.matrix import as_matrix
+from gpuclust.data.normalisation import LARGEST_PANEL
 from gpuclust.data.prepare import prepare
 from gpuclust.errors import InputError
 from gpuclust.randomness import Rng, resolve_rng
@@ -35,8 +36,10 @@ def load_cohort(
         transform=settings.transform,
         top_genes=settings.top_genes,
         scale=settings.scale,
+        normalise_from=LARGEST_PANEL + 1 if settings.scale == "robust" else None,
         labels=options.get("labels"),
         batch=options.get("batch"),
+        adjust=options.get("adjust"),
         batch_scale=settings.batch_scale,
     )
     named = prepared.values, prepared.samples, prepared.genes, matrix.samples, prepared.labels
@@ -53,7 +56,7 @@ def load_cohort(
         matrix.annotations,
         prepared.symbols,
     )
-    run = RunInfo.of(prepared, seed, vars(settings) | {"batch": prepared.batch_name})
+    run = RunInfo.of(prepared, seed, vars(settings) | prepared.removed)
     if method.metric is not None:
         _ = cohort.distances  # Refuses a pair that has no distance, before any long work.
     elif np.isnan(cohort.values).any():
