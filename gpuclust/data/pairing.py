@@ -177,6 +177,8 @@ def _attempts(
     # A column of a few classes cannot name most of the samples or most of the rows.
     keys = [k for k in keys if k.main or 4 * len(k.distinct) > min(len(own), len(k.names))]
     yield (_whole(own, key) for key in keys)
+    if samples.equals(as_text(pd.RangeIndex(len(samples)))):
+        return  # The rows of an array have no names: row 1 is not "patient 1".
     # Ages and row numbers turn up in names by chance, so only ids can be numbers.
     words = [key for key in keys if not _are_numbers(key.distinct)]
     numbers = [key for key in keys if key.main and key.at is None and key.names.name]

@@ -66,7 +66,7 @@ def test_stability_at_its_defaults(cpu, gpu):
 def planted():
     """Conditions x genes with two biclusters, missing values, a repeated and a constant gene."""
     rng = np.random.default_rng(0)
-    conditions, genes, each = size(24, 60), size(90, 1500), size(25, 100)
+    conditions, genes, each = size(24, 60), size(160, 1500), size(25, 100)
     values = rng.normal(size=(conditions, genes))
     values[:5, :each] += 4
     values[8:14, each : 2 * each] += 4 * rng.choice([1, -1], each)

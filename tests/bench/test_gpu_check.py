@@ -64,7 +64,7 @@ def test_a_bad_file_loses_only_its_own_rows(tmp_path):
 
 
 def test_missing_packages_are_named_at_once(monkeypatch, capsys):
-    monkeypatch.setattr(check, "find_spec", lambda name: None if name[0] in "fh" else name)
+    monkeypatch.setattr(check, "find_spec", lambda name: None if name[:2] in ("fa", "hy") else name)
     with pytest.raises(SystemExit):
         check.main([])
     assert "missing: fastcluster, hypothesis" in capsys.readouterr().err

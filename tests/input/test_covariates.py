@@ -76,3 +76,8 @@ def test_covariates_may_be_given_as_values_and_an_unknown_one_is_average():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         prepare(np.eye(48), **{"labels": LABELS} | options)
+
+
+def test_the_rows_of_an_array_are_not_matched_to_numbers_inside_labels():
+    labels = LABELS.assign(name=[f"patient {n}" for n in range(1, 49)])
+    assert prepare(np.eye(48), labels=labels).labels["sex"].tolist() == labels["sex"].tolist()
