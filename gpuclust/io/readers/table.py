@@ -198,7 +198,9 @@ class _Reader:
             if kept != rows:
                 rows, split = kept, _split(kept)
         cells, starts = split.flatten(), np.arange(len(rows)) * self.width
-        values, gaps = self._numbers(cells.filter(np.tile(self.is_value, len(rows))), rows, style)
+        values, gaps = self._numbers(
+            cells.filter(pa.array(np.tile(self.is_value, len(rows)))), rows, style
+        )
         texts = [
             pc.utf8_trim(cells.take(starts + column), " \0\xa0").to_pylist()
             for column in self.text_columns
