@@ -5,7 +5,6 @@ the words, or all of them.
 """
 
 import argparse
-import importlib.util
 import time
 from functools import cache, partial
 from itertools import product
@@ -15,20 +14,12 @@ import pandas as pd
 
 import gpuclust
 from bench import bicluster_sets as sets
-from bench.matrices import REAL, named, outside
+from bench.matrices import REAL, named, outside, tool
 from bench.measure import SCRATCH
 
 YEAST, LYMPHOMA = REAL["yeast compendium"], REAL["lymphoma"]
 NOISE_SHAPES = [(4000, 96), (1000, 30), (500, 300), (6000, 12)]
 FOUND, TRUTH = SCRATCH / "found.tsv", SCRATCH / "truth.tsv"
-
-
-@cache
-def judge():
-    spec = importlib.util.spec_from_file_location("judge", outside("../tools/judge.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 @cache
@@ -50,13 +41,13 @@ def searched(matrix, shuffle=None):
 
 def against(matrix, truth, shuffle=None):
     cost = searched(matrix, shuffle)[1]
-    return judge().planted(FOUND, truth) | cost
+    return tool("judge").planted(FOUND, truth) | cost
 
 
 def judges_own(shape, shift, seed, shuffle=None):
     stem = SCRATCH / f"planted-{shape[0]}-{shape[1]}-{shift}-{seed}".replace(".", "_")
     if not stem.with_suffix(".pkl").exists():
-        judge().plant(*shape, shift, seed + 1, stem)
+        tool("judge").plant(*shape, shift, seed + 1, stem)
         gpuclust.read_matrix(stem.with_suffix(".tsv")).to_pickle(stem.with_suffix(".pkl"))
         stem.with_suffix(".tsv").unlink()
     return against(pd.read_pickle(stem.with_suffix(".pkl")), f"{stem}.truth.tsv", shuffle)
@@ -66,7 +57,7 @@ def simulated(generate, seed):
     values, truth = generate(np.random.default_rng(seed))
     matrix = named(values.T)
     names = [(set(matrix.columns[genes]), set(matrix.index[side])) for genes, side in truth]
-    judge().write_members(TRUTH, names)
+    tool("judge").write_members(TRUTH, names)
     return against(matrix, TRUTH)
 
 
@@ -81,12 +72,12 @@ def yeast(shuffle=None):
     )
     annotation = gpuclust.annotate(result, terms)
     proposals = {"specificity": annotation.specificity, "commonest class": annotation.baseline}
-    return judge().go(FOUND) | proposals | cost
+    return tool("judge").go(FOUND) | proposals | cost
 
 
 def cohort(name, shuffle=None):
     cost = searched(real(f"cancer/{name}.tsv.gz"), shuffle)[1]
-    return judge().classes(FOUND, outside(f"cancer/{name}.labels.tsv")) | cost
+    return tool("judge").classes(FOUND, outside(f"cancer/{name}.labels.tsv")) | cost
 
 
 def shuffled_within_genes(rng, shape):

@@ -1,6 +1,7 @@
 """Simulated matrices, samples x genes, and the files that hold them."""
 
-from functools import lru_cache
+import importlib.util
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -74,6 +75,15 @@ def outside(path):
     if not found.exists():
         raise FileNotFoundError(f"needs ../shared/data/{path}, which is not part of the project")
     return found
+
+
+@cache
+def tool(name):
+    """A module from the tools beside the checkout."""
+    spec = importlib.util.spec_from_file_location(name, outside(f"../tools/{name}.py"))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def real(name):

@@ -5,27 +5,18 @@ words, or all of them.
 """
 
 import argparse
-import importlib.util
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 import gpuclust
-from bench.matrices import outside
+from bench.matrices import outside, tool
 
 RIGHT = 0.95  # adjusted Rand index
 FOUND = 0.5  # Jaccard index of cells
 FOLD = 6
-
-
-@cache
-def cases():
-    spec = importlib.util.spec_from_file_location("cases", outside("../tools/cases.py"))
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def clusters(values):
@@ -103,7 +94,7 @@ def groups(kind, seeds):
 
 
 def replicates(seeds):
-    results = [clusters(cases().replicates(seed)) for seed in seeds]
+    results = [clusters(tool("cases").replicates(seed)) for seed in seeds]
     named = sum("replicates" in " ".join(result.run.findings) for result in results)
     return f"named in {named}, and k = 1 in {sum(r.k == 1 for r in results)}, of {len(seeds)}"
 
@@ -126,7 +117,7 @@ def cohorts():
 
 def rows(seeds):
     """Each row's name, and the function that measures it."""
-    made = cases()
+    made = tool("cases")
     for kind in made.TECHNICAL:
         yield f"nothing in {kind.__name__}", partial(nothing, kind, seeds)
     for kind in made.TECHNICAL:
