@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,10 @@ def find_covariates(
     matrix: Matrix, samples: pd.Index, labels: Any, batch: Any, adjust: Any, spread: bool
 ) -> Covariates:
     """What `batch` and `adjust` name or hold, for the `samples` of `matrix` that are analysed."""
+    columns = _Columns(matrix, labels)
     batches, groups, steps, findings = None, [], [], []
     if batch is not None:
-        batches = _batches(_columns("batch", batch, matrix, labels).iloc[:, 0][samples])
+        batches = _batches(columns("batch", batch).iloc[:, 0][samples])
         groups = list(batches.groupby(batches.to_numpy()).indices.values())
         steps.append(
             f"Gave each gene the same mean{' and spread' if spread else ''} in each of the "
@@ -76,10 +78,10 @@ def find_covariates(
     if names is None or not len(names):
         return Covariates(batches, groups, spread, (), np.empty((len(samples), 0)), (*steps,), ())
     if isinstance(names, list | tuple | pd.Index):
-        parts = [_columns("adjust", str(name), matrix, labels) for name in dict.fromkeys(names)]
+        parts = [columns("adjust", str(name)) for name in dict.fromkeys(names)]
         table = pd.concat(parts, axis=1).loc[samples]
     else:
-        table = _columns("adjust", names, matrix, labels).loc[samples]
+        table = columns("adjust", names).loc[samples]
     terms, described = zip(*(_term(column) for _, column in table.items()), strict=True)
     steps.append(f"Regressed {', '.join(described)} out of each gene.")
     findings += [
@@ -92,23 +94,34 @@ def find_covariates(
     return Covariates(batches, groups, spread, (*table.columns,), design, (*steps,), (*findings,))
 
 
-def _columns(option: str, given: Any, matrix: Matrix, labels: Any) -> pd.DataFrame:
-    """The column that is named, in the labels or else in the matrix's own, or the values given."""
-    if not isinstance(given, str):
-        table = match_labels(given, matrix.samples, matrix.annotations)[0]
-        return table.rename(columns={"label": option})
-    sources = [x for x in (labels, matrix.annotations) if x is not None and not isinstance(x, str)]
-    if not sources:
-        raise InputError(f"{option} names the column {given!r}, but there are no labels; give some")
-    present: list[str] = []
-    for source in sources:
-        table = match_labels(source, matrix.samples, matrix.annotations)[0]
-        if given in table:
-            return table[[given]]
-        present += list(table.columns)
-    raise InputError(
-        f"{option} names the column {given!r}, but the labels have {listed(present, 20)}"
-    )
+class _Columns:
+    """Finds covariates. Each table is matched to the samples once, however many are named."""
+
+    def __init__(self, matrix: Matrix, labels: Any) -> None:
+        self._matrix = matrix
+        tables = labels, matrix.annotations
+        self._sources = [x for x in tables if x is not None and not isinstance(x, str)]
+        self._source = cache(lambda number: self._matched(self._sources[number]))
+
+    def __call__(self, option: str, given: Any) -> pd.DataFrame:
+        """The column that is named, in the labels or else the matrix's own, or the values given."""
+        if not isinstance(given, str):
+            return self._matched(given).rename(columns={"label": option})
+        if not self._sources:
+            raise InputError(
+                f"{option} names the column {given!r}, but there are no labels; give some"
+            )
+        present: list[str] = []
+        for table in map(self._source, range(len(self._sources))):
+            if given in table:
+                return table[[given]]
+            present += list(table.columns)
+        raise InputError(
+            f"{option} names the column {given!r}, but the labels have {listed(present, 20)}"
+        )
+
+    def _matched(self, labels: Any) -> pd.DataFrame:
+        return match_labels(labels, self._matrix.samples, self._matrix.annotations)[0]
 
 
 def _batches(batches: pd.Series) -> pd.Series:
